@@ -1,0 +1,3 @@
+from hon_jax.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The `hon` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from hon_jax import __version__
+from hon_jax.cli.console import notices
+from hon_jax.errors import InputError
+
+app = App(
+    name="hon",
+    help="Train higher-order neural networks side by side, and fit readable formulas to tables.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+app.command("hon_jax.cli.fit:fit", name="fit", help="Fit a readable formula to a table.")
+app.command("hon_jax.cli.fit:predict", name="predict", help="Apply a stored model to a table.")
+
+
+def call(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        app(list(arguments), exit_on_error=False, print_error=False)
+    except (InputError, CycloptsError) as error:
+        notices.print(f"hon: {error}")
+        return 2
+    except KeyboardInterrupt:
+        notices.print("hon: interrupted.")
+        return 130
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        notices.print(f"hon: {error}")
+        return 1
+    return 0
+
+
+def main() -> NoReturn:
+    status = call(sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # all files are closed; tearing JAX down would only add a wait

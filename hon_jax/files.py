@@ -1,0 +1,72 @@
+"""Reading and writing files without ever losing the user's."""
+
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+from hon_jax.errors import InputError
+
+MARKER = ".hon-{kind}"
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A user's file, refused before reading if it is over `limit` bytes."""
+    try:
+        if path.stat().st_size <= limit:
+            with path.open("rb") as stream:
+                content = stream.read(limit + 1) if not path.is_file() else stream.read()
+            if len(content) <= limit:
+                return content
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    raise InputError(f"{path} is larger than the limit of {limit / 2**20:,.0f} MB.")
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Readers see the old file or the new one, whatever happens meanwhile."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim_folder(folder: Path, kind: str) -> None:
+    """Take a folder for output of one kind (run, fit, reproduce), unless it holds something else."""
+    marker = folder / MARKER.format(kind=kind)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()) and not marker.exists():
+            raise InputError(
+                f"{folder} holds files that are not from `hon {kind}`, so nothing was written. "
+                "Choose a new or empty folder with --out."
+            )
+        marker.touch()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}. Choose another with --out.") from None
+
+
+def set_aside(folder: Path, names: Iterable[str]) -> Path | None:
+    """Move earlier output into the next free `earlier/N`, and return that if there was any."""
+    present = [folder / name for name in names if (folder / name).exists()]
+    if not present:
+        return None
+    kept = next(path for number in count(1) if not (path := folder / "earlier" / str(number)).exists())
+    kept.mkdir(parents=True)
+    for path in present:
+        path.rename(kept / path.name)
+    return kept
+
+
+def file_name(label: str) -> str:
+    """A portable file name for any label; labels that differ get names that differ."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", label.lower()).strip("-")[:60]
+    if plain == label:
+        return plain
+    return f"{plain or 'x'}-{hashlib.sha256(os.fsencode(label)).hexdigest()[:6]}"
