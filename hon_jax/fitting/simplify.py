@@ -1,0 +1,165 @@
+"""Dropping terms and rounding exponents, wherever the data cannot tell the difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hon_jax import projection
+from hon_jax.fitting.descent import covariance, degrees_left, descend, refit
+from hon_jax.fitting.sample import Candidate, Sample, Terms
+
+DENOMINATORS = np.array([1, 2, 3, 4])
+FRACTION_COSTS = np.array([2.0, 4.0, 7.0, 7.0])  # in units of deviance, like every cost here
+
+
+@dataclass(frozen=True)
+class Rules:
+    bias: bool = True
+    rounding: bool = True
+    caution: float = 1.0  # multiplies every cost
+
+
+def cost(sample: Sample, terms: Terms) -> float:
+    """The price of a formula's numbers: BIC, extended for the choice of inputs and for small tables."""
+    each = max(np.log(sample.count), 3.0)
+    exponents = terms.exponents[:, sample.encoding.lower < sample.encoding.upper]
+    used = exponents[exponents != 0][:, None]
+    simple = (np.round(used * DENOMINATORS) / DENOMINATORS == used) & (np.abs(used) <= 6)
+    values = np.where(simple, np.minimum(FRACTION_COSTS, each), each).min(1).sum()
+    choices = (len(used) + (terms.odd & (terms.exponents == 0)).sum()) * np.log(max(len(sample.logs), 1))
+    unusual_signs = (terms.odd != (terms.exponents % 2 == 1))[:, sample.encoding.signed].sum()
+    numbers = len(terms.free) + len(used)
+    small_table = 2 * numbers * (numbers + 1) / max(sample.count - numbers - 1, 0.5)
+    return float(each * len(terms.free) + 3 * terms.units + values + choices + unusual_signs + small_table)
+
+
+def simplify(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
+    """The simplest formula near a converged one that the data support as well."""
+    candidate = round_exponents(sample, _drop_terms(sample, candidate, rules, rounded=False), rules)
+    while (fewer := _drop_terms(sample, candidate, rules, rounded=True)) is not candidate:
+        candidate = round_exponents(sample, fewer, rules)
+    return _usual_signs(sample, candidate)
+
+
+def loosened(sample: Sample, terms: Terms) -> Terms:
+    """The terms with every exponent that they use set free again."""
+    return terms._replace(free=(terms.exponents != 0) & (sample.encoding.lower < sample.encoding.upper))
+
+
+def caution(sample: Sample, candidate: Candidate) -> float:
+    """How much noisier than the rest those rows are that decide the terms; errors of rounding are so."""
+    slope, residual = sample.likelihood.linearise(sample.y, candidate.fitted)
+    squares = (sample.basis(candidate.terms.exponents, None) * slope) ** 2 * sample.weights
+    noise = squares @ residual**2 / (squares.sum(1) + 1e-300) / sample.variance(candidate.loss)
+    return float(np.nan_to_num(noise).max(initial=1.0))
+
+
+def _drop_terms(sample: Sample, candidate: Candidate, rules: Rules, rounded: bool) -> Candidate:
+    def price(terms: Terms) -> float:
+        if rounded:
+            return cost(sample, terms)
+        return max(np.log(sample.count), 3.0) * len(terms.free) + 3 * terms.units + 1.5 * terms.free.sum()
+
+    while (size := len(candidate.coefficients)) > 1:
+        terms = candidate.terms
+        others = [terms.take(np.arange(size) != k) for k in range(size)]
+        savings = rules.caution * (price(terms) - np.array([price(each) for each in others]))
+        ratios = _evidence(sample, candidate) / savings
+        for k in np.argsort(ratios)[: min(2, int((ratios < 3).sum()))]:
+            trial = descend(sample, others[k].take(None), 10, candidate.fitted, tolerance=0.2)
+            if (trial.merit - candidate.merit) * degrees_left(sample, terms) < savings[k]:
+                candidate = trial
+                break
+        else:
+            break
+    return candidate
+
+
+def _evidence(sample: Sample, candidate: Candidate) -> np.ndarray:
+    """About how much the merit rises without each term, if the other terms' exponents follow."""
+    terms = candidate.terms
+    scale = sample.root_weights * sample.likelihood.linearise(sample.y, candidate.fitted)[0]
+    rows = slice(None, None, len(sample.y) // 20_000 + 1)
+    basis = (sample.basis(terms.exponents, sample.signs(terms.odd)) * scale)[:, rows]
+    term, base = np.nonzero(terms.free & ~(sample.encoding.has_zero & (terms.exponents == 0)))
+    stack = np.vstack([basis, (candidate.coefficients[:, None] * basis)[term] * sample.logs[base, rows]])
+    precision = np.r_[np.full(len(basis), sample.coefficient_precision), sample.exponent_precision[base]]
+    moments = stack @ stack.T * rows.step / sample.variance(candidate.loss) + np.diag(precision)
+    variances = np.diag(projection.solve(np, moments, np.eye(len(moments), len(basis))))
+    return np.nan_to_num(candidate.coefficients**2 / np.abs(variances))
+
+
+def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
+    """Fix exponents at zero or a simple fraction, the best determined first.
+
+    The covariance foretells a run of such steps, a refit checks it, and a run that fails is halved.
+    """
+    limit = rules.caution * (max(np.log(sample.count), 4.0) + np.log(max(candidate.terms.free.sum(), 1)))
+    refused = np.zeros_like(candidate.terms.free)
+    while plan := _plan(sample, candidate, rules, limit, refused):
+        length = len(plan)
+        while length:
+            terms, foretold = plan[length - 1]
+            trial = refit(sample, terms, candidate.fitted, steps=8, tolerance=0.2)
+            rise = (trial.merit - candidate.merit) * degrees_left(sample, candidate.terms)
+            if rise <= max(limit, foretold + limit / 2 * (length > 1)):
+                candidate = trial
+                break
+            length //= 2
+        else:
+            refused |= candidate.terms.free & ~plan[0][0].free
+    distinct = np.unique(np.c_[candidate.terms.exponents, candidate.terms.odd], axis=0, return_index=True)[1]
+    return refit(sample, candidate.terms.take(np.sort(distinct)), candidate.fitted)
+
+
+def _plan(
+    sample: Sample, candidate: Candidate, rules: Rules, limit: float, refused: np.ndarray
+) -> list[tuple[Terms, float]]:
+    """The terms after each further rounding, with the rise in merit foretold so far."""
+    space, terms = sample.encoding, candidate.terms
+    stuck = terms.free & (terms.exponents == 0) & (space.has_zero | (space.lower == 0) | (space.upper == 0))
+    if stuck.any() and (rules.bias or not terms._replace(free=terms.free & ~stuck).is_bias.any()):
+        return [] if (stuck & refused).any() else [(terms._replace(free=terms.free & ~stuck), 0.0)]
+    term, base = np.nonzero(terms.free)
+    if not len(term):
+        return []
+    spread, values = covariance(sample, candidate), terms.exponents[term, base]
+    lower, upper, open_ = space.lower[base], space.upper[base], ~refused[term, base]
+    costs = np.tile(np.r_[0.0, FRACTION_COSTS], (len(term), 1))
+    costs[space.is_level[base] | (not rules.rounding), 1:] = np.inf
+    plan, foretold = [], 0.0
+    while open_.any():
+        variances = np.maximum(np.diag(spread), 1e-300)
+        targets = np.c_[np.zeros(len(term)), np.round(values[:, None] * DENOMINATORS) / DENOMINATORS + 0.0]
+        rises = (targets - values[:, None]) ** 2 / variances[:, None]
+        allowed = (
+            (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
+        )
+        if not rules.bias:
+            last = ((terms.exponents != 0) | terms.free).sum(1) + terms.odd.sum(1) == 1
+            allowed &= (targets != 0) | ~last[term, None]
+        prices = np.where(allowed, rises + rules.caution * costs, np.inf)
+        order = np.where(np.isfinite(prices.min(1)), variances, np.inf)
+        if not np.isfinite(order[k := order.argmin()]):
+            break
+        choice = prices[k].argmin()
+        foretold += rises[k, choice]
+        pull = np.where(terms.free[term, base], spread[k] / variances[k], 0)
+        values = np.clip(values + pull * (targets[k, choice] - values[k]), lower, upper)
+        spread = spread - np.outer(pull, spread[k])
+        values[k], open_[k] = targets[k, choice], False
+        terms = Terms(terms.exponents.copy(), terms.free.copy(), terms.odd)
+        terms.exponents[term, base], terms.free[term[k], base[k]] = values, False
+        plan.append((terms, foretold))
+    return plan
+
+
+def _usual_signs(sample: Sample, candidate: Candidate) -> Candidate:
+    """Prefer x² and x³ to x·|x| and |x|³ where the rows allow both."""
+    terms, signed = candidate.terms, sample.encoding.signed
+    odd = terms.odd.copy()
+    odd[:, signed] = np.where(terms.exponents % 1 == 0, terms.exponents % 2 == 1, terms.odd)[:, signed]
+    if (odd == terms.odd).all() or terms._replace(odd=odd).units < terms.units:
+        return candidate
+    trial = refit(sample, terms._replace(odd=odd), candidate.fitted, steps=4)
+    return trial if trial.merit <= candidate.merit + 2 else candidate
