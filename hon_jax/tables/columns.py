@@ -92,9 +92,10 @@ def _not_numbers(text: pd.Series) -> InputError:
     cells = list(text.drop_duplicates().items())
     for line, cell in cells:
         if is_word(cell):
-            return error(
-                line, cell, "is not a number. Write a plain number without a unit, or empty the cell."
-            )
+            mend = "Write a plain number without a unit, or empty the cell."
+            if line in text.index[:5]:
+                mend += " If the table starts further down, give --skip-rows."
+            return error(line, cell, f"is not a number. {mend}")
     first = {decimal_marks(cell): (line, cell) for line, cell in reversed(cells)}
     if "." in first and "," in first:
         line, cell = first["."]

@@ -11,20 +11,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineWorkbook
 
 from hon_jax.errors import InputError
 from hon_jax.files import read_bytes
 from hon_jax.tables.cells import is_missing, is_number, quoted
+from hon_jax.tables.workbook import SIGNATURES, read_sheet
 
 MOST_BYTES = 2**30
-MOST_WORKBOOK_BYTES = 100 * 2**20
 MOST_COLUMNS = 10_000
 LONGEST_LINE = 2**20
 SAMPLE_LINES = 1000
 SAMPLE_CHARACTERS = 200_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SPACES = " "
 # Commas and spaces also occur inside numbers and text, so they are weaker evidence.
 SEPARATOR_WEIGHTS = {"\t": 2, ";": 2, "|": 2, ",": 1, SPACES: 1}
@@ -39,6 +37,7 @@ class Rows(NamedTuple):
     records: Iterator[Record]
     separator: str
     notices: list[str]
+    first_lines: dict[int, str]  # as written, by number
 
 
 def load(source: str | Path) -> bytes:
@@ -51,9 +50,12 @@ def load(source: str | Path) -> bytes:
 
 
 def split_rows(content: bytes, skip_rows: int) -> Rows:
-    if content.startswith(WORKBOOK_SIGNATURES):
-        return _workbook_rows(content, skip_rows)
-    match = from_bytes(content, cp_isolation=ENCODINGS).best()
+    if content.startswith(SIGNATURES):
+        sheet, notices = read_sheet(content)
+        filled = ((n, cells) for n, cells in enumerate(sheet, 1) if n > skip_rows and any(cells))
+        return Rows(filled, "\t", notices, {})
+    # A table has too few letters for statistics, which turn °C into Chinese: let validity alone decide.
+    match = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=100).best()
     if match is None:
         raise InputError("this is not text in a known encoding. Save the table as CSV (UTF-8) or xlsx.")
     lines = islice(_lines(content, match.encoding), min(skip_rows, len(content)), None)
@@ -63,7 +65,7 @@ def split_rows(content: bytes, skip_rows: int) -> Rows:
         if (size := size + len(numbered[1])) > SAMPLE_CHARACTERS and len(sample) > 2:
             break
     separator = _find_separator([line for _, line in sample if not line.startswith("#")][-100:])
-    return Rows(_records(chain(sample, lines), separator), separator, [])
+    return Rows(_records(chain(sample, lines), separator), separator, [], dict(sample))
 
 
 def _lines(content: bytes, encoding: str) -> Iterator[tuple[int, str]]:
@@ -72,7 +74,10 @@ def _lines(content: bytes, encoding: str) -> Iterator[tuple[int, str]]:
             if len(line) > LONGEST_LINE:
                 raise InputError(f"line {number} is longer than the limit of {LONGEST_LINE:,} characters.")
             if "\0" in line:
-                raise InputError(f"line {number} holds a NUL byte, so the file is damaged or is not text.")
+                raise InputError(
+                    f"line {number} holds a NUL byte: the file is damaged, not text, or UTF-16 without a "
+                    "byte-order mark. Save the table as CSV (UTF-8) or xlsx."
+                )
             yield number, line.lstrip("\ufeff").rstrip("\n")
 
 
@@ -124,7 +129,7 @@ def _find_separator(lines: list[str]) -> str:
     scores: dict[tuple[str, int], float] = defaultdict(float)
     for separator, weight in SEPARATOR_WEIGHTS.items():
         for line in lines:
-            if separator not in line or _NO_CONTENT.fullmatch(line):
+            if _NO_CONTENT.fullmatch(line):
                 continue
             try:
                 _, cells = next(_records(iter([(0, line)]), separator))
@@ -132,39 +137,22 @@ def _find_separator(lines: list[str]) -> str:
                 continue
             joined_by_commas = separator == SPACES and any("," in c and not is_number(c) for c in cells)
             if len(cells) > 1 and not joined_by_commas:
-                scores[separator, len(cells)] += weight * number_share(cells)
+                # Tabs between plain words and numbers may only be there to align them.
+                aligning = separator == "\t" and not any(" " in cell.strip() for cell in cells)
+                scores[separator, len(cells)] += (1.1 if aligning else weight) * number_share(cells)
     one_column = sum(is_number(line) and not re.search(r"[,\s]", line.strip()) for line in lines)
     if one_column >= max(scores.values(), default=0):
         return "\t"
     return max(scores, key=scores.__getitem__)[0]
 
 
-def _workbook_rows(content: bytes, skip_rows: int) -> Rows:
-    if len(content) > MOST_WORKBOOK_BYTES:
-        raise InputError(f"the limit for a workbook is {MOST_WORKBOOK_BYTES // 2**20} MB. Save it as CSV.")
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-        # A cover sheet or a page of notes has no numbers.
-        with_numbers = (
-            s for s in sheets if any(float in map(type, r) for r in s.to_python(nrows=SAMPLE_LINES))
-        )
-        sheet = next(with_numbers, None) or max(sheets, key=lambda each: each.height)
-        rows = sheet.to_python(skip_empty_area=False)
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in calamine is no Exception
-        raise InputError(
-            f"this is not a readable workbook ({error}). Save the table as CSV or xlsx."
-        ) from None
-    texts = ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
-    records = ((number, cells) for number, cells in texts if number > skip_rows and any(cells))
-    notices = [f"Read sheet {sheet.name!r}, one of {len(sheets)}."] if len(sheets) > 1 else []
-    return Rows(records, "\t", notices)
+def span(records: list[Record], separator: str) -> str:
+    """Name a run of skipped lines in a notice."""
+    first, last = records[0][0], records[-1][0]
+    text = quoted(separator.join(records[0][1]).strip(" \t,;|"))
+    return f"line {first} ({text})" if first == last else f"lines {first} to {last} (from {text})"
 
 
-def _cell_text(value: object) -> str:
-    if isinstance(value, float):
-        # The exponent keeps a stored 1.234 from being taken for 1234 beside text with decimal commas.
-        return f"{value:.0f}" if value.is_integer() else f"{value:.16e}"
-    return " ".join(str(value).replace("\0", "").split())
+def line_list(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
+    return f"line{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:5]))}{more}"

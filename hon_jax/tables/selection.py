@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 
 from hon_jax.errors import InputError
 from hon_jax.tables.columns import as_levels, as_numbers, find_column, fold, holds_numbers
-from hon_jax.tables.layout import line_list
+from hon_jax.tables.records import line_list
 
 FEWEST_ROWS = 3
 MOST_LEVELS = 20

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+from hon_jax.errors import InputError
+from hon_jax.tables import find_column, match_columns, select
+
+BIRDS = """rownames,name,sex,wing,site,w,mass
+1,Ann,female,1.5,7,1,10
+2,Bob,Male ,2.5,7,2,20
+3,Cy,male,NA,7,1,30
+4,Di,female,4.5,7,0,45
+5,Ed,male,5.5,7,1,50
+6,Flo,male,6.5,7,3,65
+"""
+
+
+def test_defaults_leave_out_what_is_no_measurement_and_say_so(read):
+    chosen = select(read(BIRDS), weights="w")
+    assert chosen.inputs.to_dict("list") == {
+        "sex": ["female", "male", "female", "male", "male"],
+        "wing": [1.5, 2.5, 4.5, 5.5, 6.5],
+    }
+    assert chosen.targets["mass"].to_dict() == {2: 10, 3: 20, 5: 45, 6: 50, 7: 65}
+    assert chosen.weights.tolist() == [1, 2, 0, 1, 3]
+    assert not chosen.classify
+    assert chosen.notices == [
+        "Left out column 'rownames': it numbers or names the rows.",
+        "Left out column 'name': it holds text with 6 different values, too many for a factor.",
+        "Left out 1 of 6 rows for missing values (1 in 'wing'): line 4.",
+        "Left out column 'site': it is the same in every complete row.",
+    ]
+
+
+def test_unused_columns_cost_no_rows_and_raise_nothing(read):
+    chosen = select(read(BIRDS.replace("4.5", "torn")), targets=["MASS", 6], inputs=["rownames"])
+    assert (list(chosen.inputs), list(chosen.targets)) == (["rownames"], ["mass", "w"])
+    assert len(chosen.inputs) == 6
+
+
+@pytest.mark.parametrize("name", ["t", "day", "n", "acid", "Id", "No.", "", "bird_id", "birdID"])
+def test_a_count_from_one_is_an_input_unless_named_as_a_label(read, name):
+    inputs = select(read(f"{name},x,y\n1,5,2\n2,3,4\n3,8,7\n")).inputs
+    assert list(inputs) == ([name, "x"] if name in ("t", "day", "n", "acid") else ["x"])
+
+
+def test_the_only_input_is_kept_whatever_its_name(read):
+    assert select(read("id,y\n1,2\n2,4\n3,7\n")).inputs["id"].tolist() == [1, 2, 3]
+
+
+def test_classes(read):
+    by_text = select(read(BIRDS), targets=["sex"], inputs=["mass"])
+    assert by_text.classify
+    assert by_text.targets["sex"].value_counts().to_dict() == {"male": 4, "female": 2}
+    by_number = select(read(BIRDS), targets=["w"], inputs=["mass"], classify=True)
+    assert by_number.targets["w"].tolist() == ["1", "2", "1", "0", "1", "3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (BIRDS.replace("4.5", "torn"), {}, "line 5, column 'wing': 'torn' is not a number"),
+        (BIRDS.replace("4.5", "inf"), {}, "line 5, column 'wing': the value is infinite"),
+        (BIRDS.replace("7,3", "7,-3"), {"weights": "w"}, "line 7, column 'w': a weight cannot be negative"),
+        (BIRDS, {"targets": ["site"]}, "'site' is constant"),
+        (BIRDS, {"targets": ["name"]}, "'name' holds text with 6 different values"),
+        (BIRDS, {"targets": ["mas"]}, "Did you mean 'mass'"),
+        (BIRDS, {"targets": [0]}, "positions run from 1 to 7"),
+        (BIRDS, {"targets": [7], "inputs": ["mass"]}, "only one of target, input and weights"),
+        (BIRDS, {"inputs": ["site"]}, "no column is left as an input.*'site'"),
+        (BIRDS, {"classify": True}, "too many for classes"),
+        ("x,y\n1,2\n2,\n3,5\n", {}, "at least 3 complete rows.*has 2.*1 in 'y'"),
+        ("x,z,y\n1 kg,1,2\n2 kg,5,3\n3 kg,2,5\n", {}, "line 2, column 'x': '1 kg' is not a number"),
+        ("x\n1\n2\n3\n", {}, "only one column"),
+    ],
+)
+def test_a_table_that_cannot_be_fitted_gets_its_cause(read, text, options, message):
+    with pytest.raises(InputError, match=message):
+        select(read(text), **options)
+
+
+def test_find_column(read):
+    frame = read("t,T,Air temp,1\n5,6,7,8\n")
+    found = [find_column(frame, col) for col in ["t", "T", " air TEMP", "1", 1, "2"]]
+    assert found == ["t", "T", "Air temp", "1", "t", "T"]
+
+
+def test_match_columns_keeps_every_row_under_the_models_names(read):
+    matched = match_columns(read("Grade,other,WING \n1,a,2.5\n2,b,\n"), ["wing", "grade"], factors=["grade"])
+    assert matched["grade"].tolist() == ["1", "2"]
+    np.testing.assert_array_equal(matched["wing"], [2.5, np.nan])
+
+
+def test_match_columns_without_a_header(read):
+    frame = read("1,2,3\n4,5,6\n")
+    assert match_columns(frame, ["a", "b", "c"]).to_dict("list") == {"a": [1, 4], "b": [2, 5], "c": [3, 6]}
+    assert match_columns(frame, ["x2", "x3"]).to_dict("list") == {"x2": [2, 5], "x3": [3, 6]}
+    with pytest.raises(InputError, match="no header and 3 columns"):
+        match_columns(frame, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [(["t", "T"], "lacks.*'T'"), (["wings"], "Did you mean 'wing'"), (["wing"], "line 3, column 'wing'")],
+)
+def test_match_columns_refuses(read, names, message):
+    with pytest.raises(InputError, match=message):
+        match_columns(read("t,wing\n1,2\n3,torn\n"), names)
