@@ -1,16 +1,10 @@
 """Higher-order neural networks in JAX.
 
 Names load on first use, so importing the package starts no back end and changes no setting.
+They are listed once, in `__init__.pyi`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from hon_jax._public import *  # noqa: F403
+import lazy_loader
 
 __version__ = "0.1.0"
-
-
-def __getattr__(name: str) -> Any:
-    raise AttributeError(import_module and name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

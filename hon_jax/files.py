@@ -1,12 +1,14 @@
 """Reading and writing files without ever losing the user's."""
 
 import hashlib
+import json
 import os
 import re
 import uuid
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from hon_jax.errors import InputError
 
@@ -24,6 +26,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     raise InputError(f"{path} is larger than the limit of {limit / 2**20:,.0f} MB.")
+
+
+def read_json(path: Path) -> Any:
+    content = read_bytes(path, 2**28)
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not JSON: {error}.") from None
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

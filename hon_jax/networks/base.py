@@ -1,0 +1,194 @@
+"""What every network is: a frozen description with pure functions. Patterns are on the last axis."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hon_jax import formula as f
+from hon_jax.errors import InputError
+from hon_jax.networks.arithmetic import Array, Params, activate, affine
+from hon_jax.networks.layout import Layout, Shapes
+from hon_jax.settings import Component, Values, setting
+
+MOST_WEIGHTS = 1_000_000
+Activation = Literal["linear", "logistic", "tanh"]
+
+
+@dataclass(frozen=True)
+class Input:
+    """An input as a formula sees it."""
+
+    value: f.Formula
+    signed: bool = True
+    """Whether the data hold negative values."""
+    zero: float | None = None
+    """Where the data hold zeros: what stands in for one under a logarithm."""
+    tiny: bool = True
+    """Whether they also hold values between zero and that stand-in."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A layer as it is drawn. Layer 0 is the inputs."""
+
+    symbols: Sequence[str]
+    links: dict[int, np.ndarray]
+    """By source layer: units × sources, with NaN where there is no link."""
+    constant: tuple[str, np.ndarray] | None = None
+    """The name of a constant unit that feeds this layer, and its weights."""
+
+
+class Network(Component):
+    """A network needs `shapes` and `net_input`; the rest is optional."""
+
+    kind: ClassVar[str] = "network"
+
+    output: Literal["linear", "logistic", "tanh", "softmax", "signum"] = setting(
+        "linear", "The output units' activation."
+    )
+    fixed: dict[str, Values] = setting({}, "Weights held still, by name: `{bias = 0, v21 = 2}`.", host=True)
+
+    def shapes(self, n_inputs: int, n_outputs: int) -> Shapes:
+        """The named groups of weights."""
+        raise NotImplementedError
+
+    def prepare(self, x: Array, eps: float) -> Any:
+        """What can be computed once from inputs × patterns. `eps` stands in for zero under a logarithm."""
+        return x
+
+    def net_input(self, params: Params, prepared: Any) -> Array:
+        """Outputs × patterns, before the output activation."""
+        raise NotImplementedError
+
+    def activate(self, net: Array) -> Array:
+        return activate(self.output, net)
+
+    def pullback(self, params: Params, prepared: Any) -> tuple[Array, Callable[[Array], Params]]:
+        """The net input, and the map from the error's slope there to its slope in the weights."""
+        net, back = jax.vjp(lambda weights: self.net_input(weights, prepared), params)
+        return net, lambda slope: back(slope)[0]
+
+    def sized(self, x: np.ndarray) -> Self:
+        """This network, with any size that follows from the training inputs filled in."""
+        return self
+
+    def placed(self, x: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> Params:
+        """First weights that come from the training inputs (rows × inputs, already divided by `scale`)."""
+        return {}
+
+    def held(self) -> Sequence[str]:
+        """The placed groups that training leaves where they are."""
+        return ()
+
+    def parts(self, n_inputs: int, n_outputs: int) -> Params | None:
+        """For a growing network: the part, from 1, to which each weight belongs. Others are always there."""
+        return None
+
+    def net_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
+        """The net input of each output."""
+        raise InputError(f"the network {self.name} has no formula.")
+
+    def layers(self, params: Params, n_inputs: int) -> list[Layer]:
+        """The layers after the inputs, for a drawing."""
+        raise InputError(f"the network {self.name} does not say how to draw it.")
+
+    def rules(self, params: Params, names: Sequence[str], scale: np.ndarray) -> list[str]:
+        """For each hidden unit, the condition under which it responds."""
+        raise InputError(f"the network {self.name} has no fuzzy rules; an rbf network has.")
+
+    def layout(self, n_inputs: int, n_outputs: int) -> Layout:
+        layout = Layout.of(self.shapes(n_inputs, n_outputs))
+        limit_count(layout.size, "weights")
+        return layout
+
+    def init(
+        self, key: Array, n_inputs: int, n_outputs: int = 1, scale: float = 1.0, dtype: Any = float
+    ) -> Params:
+        """Weights drawn from U(-scale, scale), with the `fixed` ones set."""
+        layout = self.layout(n_inputs, n_outputs)
+        fixed = layout.assign(np.full(layout.size, np.nan), self.fixed)
+        drawn = jax.random.uniform(key, (layout.size,), dtype, -scale, scale)
+        return layout.unflatten(jnp.where(np.isnan(fixed), drawn, np.nan_to_num(fixed).astype(drawn.dtype)))
+
+    def apply(self, params: Params, x: Array) -> jax.Array:
+        """Rows × outputs for rows × inputs. Pure, so it can be used under `jit`, `vmap` and `grad`."""
+        params = jax.tree.map(jnp.asarray, params)
+        dtype = jnp.result_type(float, *params.values())
+        x = jnp.asarray(x, dtype)
+        if x.ndim != 2:
+            raise InputError(f"the inputs must be rows × inputs, not of the shape {x.shape}.")
+        params = jax.tree.map(lambda weights: weights.astype(dtype), params)
+        return self.activate(self.net_input(params, self.prepare(x.T, float(jnp.finfo(dtype).eps)))).T
+
+    def formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
+        nets = self.net_formulas(params, inputs)
+        if self.output == "softmax":
+            return softmax_formulas(nets)
+        return [activated(self.output, net) for net in nets]
+
+
+class Separable(Network):
+    """Features under a linear head: the groups `weights` (outputs × features) and `bias` (outputs)."""
+
+    def features(self, params: Params, prepared: Any) -> Array:
+        """Features × patterns. They do not depend on the head."""
+        raise NotImplementedError
+
+    def feature_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
+        raise InputError(f"the network {self.name} has no formula.")
+
+    def net_input(self, params: Params, prepared: Any) -> Array:
+        return affine(params["weights"], self.features(params, prepared), params["bias"])
+
+    def net_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
+        return sums(params["weights"], self.feature_formulas(params, inputs), params["bias"])
+
+
+HEAD = ("weights", "bias")
+
+
+def head_shapes(n_features: int, n_outputs: int) -> Shapes:
+    return {"weights": (n_outputs, n_features), "bias": (n_outputs,)}
+
+
+def summing_layer(links: dict[int, np.ndarray], bias: np.ndarray) -> Layer:
+    return Layer(["Σ"] * len(bias), links, ("bias", bias))
+
+
+def sums(weights: np.ndarray, parts: Sequence[f.Formula], bias: np.ndarray) -> list[f.Formula]:
+    """The formulas of a layer of summing units."""
+    return [f.linear(row, parts, constant) for row, constant in zip(weights, bias, strict=True)]
+
+
+def activated(function: str, net: f.Formula) -> f.Formula:
+    match function:
+        case "logistic":
+            return f.power(f.total(1, f.Call("exp", (f.product(-1, net),))), -1)
+        case "tanh":
+            return f.Call("tanh", (net,))
+        case "signum":
+            return f.total(1, f.product(-2, f.IsNegative(net)))
+    return net
+
+
+def softmax_formulas(nets: Sequence[f.Formula]) -> list[f.Formula]:
+    """Written in differences, which cannot give inf/inf."""
+    gaps = [
+        [f.total(other, f.product(-1, net)) for other in (*nets[:k], *nets[k + 1 :])]
+        for k, net in enumerate(nets)
+    ]
+    return [f.power(f.total(1, *(f.Call("exp", (gap,)) for gap in row)), -1) for row in gaps]
+
+
+def limit_count(count: int, what: str) -> None:
+    if count > MOST_WEIGHTS:
+        shown = f"{count:,}" if count < 10**18 else f"about 10^{math.log10(count):.0f}"
+        raise InputError(
+            f"this network would have {shown} {what}; the limit is {MOST_WEIGHTS:,}. "
+            "Lower its order or size, or use product units, which learn their terms."
+        )

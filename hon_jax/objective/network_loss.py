@@ -1,0 +1,144 @@
+"""A network, its data and a cost as a loss: the fast path."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import xlogy
+
+from hon_jax.networks.arithmetic import Array, Params
+from hon_jax.networks.base import Network
+from hon_jax.objective.blocks import chunk_rows, map_members, padded_rows, sum_over_rows
+from hon_jax.objective.loss import Loss, Score
+
+
+class Data(NamedTuple):
+    """Patterns on the last axis, padded."""
+
+    prepared: Any
+    targets: Array
+    share: Array
+    """Each pattern's weight in the mean: 1/(patterns · outputs), and 0 for padding."""
+
+    @classmethod
+    def of(cls, prepared: Any, targets: np.ndarray, dtype: str) -> "Data":
+        rows = targets.shape[-1]
+
+        def padded(array: Array) -> np.ndarray:
+            result = np.empty((*array.shape[:-1], padded_rows(rows)), dtype)
+            with np.errstate(over="ignore"):
+                result[..., :rows], result[..., rows:] = array, array[..., :1]
+            return result
+
+        share = ((np.arange(padded_rows(rows)) < rows) / targets.size).astype(dtype)
+        return cls(jax.tree.map(padded, prepared), padded(targets), share)
+
+
+@dataclass(frozen=True)
+class NetworkLoss(Loss):
+    network: Network
+    cost: str
+    threshold: float | None
+    """The output that divides two classes, if wrong patterns are to be counted."""
+    block: int
+    """Activations in one block."""
+
+    @property
+    def key(self) -> Hashable:
+        network = type(self.network), repr(self.network.compiled_settings())
+        return *network, self.layout, self.free.tobytes(), self.cost, self.threshold, self.block
+
+    @property
+    def width(self) -> int:
+        """About how many activations a pattern has."""
+        return max(int(np.prod(shape[:-1])) for _, shape in self.layout.groups)
+
+    def over_rows(self, function: Callable[[Data], Any], data: Data, width: int) -> Any:
+        """The sum of `function` over chunks of rows, for work of `width` numbers a pattern."""
+        return sum_over_rows(function, data, chunk_rows(len(data.share), max(self.block // width, 64)))
+
+    def _blocked(self, function: Callable[[Array, Data], Any], members: Array, data: Data, width: int) -> Any:
+        def on_chunk(chunk: Data) -> Any:
+            most = self.block // (width * len(chunk.share))
+            return map_members(lambda weights: function(weights, chunk), members, most)
+
+        # With several members a shorter chunk is better: its inputs stay in the cache for all of them.
+        return self.over_rows(on_chunk, data, max(width, 16) * min(len(members), 2))
+
+    def score(self, net: Array, data: Data) -> Score:
+        def mean(values: Array) -> Array:  # a product is several times faster than XLA's sum
+            return (values[0] if len(values) == 1 else values.sum(0)) @ data.share
+
+        outputs, targets = self.network.activate(net), data.targets
+        mse = mean((outputs - targets) ** 2)
+        if self.cost == "mse":
+            loss = mse / 2
+        elif self.network.output == "softmax":
+            loss = mean(xlogy(targets, targets) - targets * jax.nn.log_softmax(net, 0))
+        else:
+            entropy = xlogy(targets, targets) + xlogy(1 - targets, 1 - targets)
+            loss = mean(entropy + jax.nn.softplus(net) - targets * net)
+        if self.threshold is None:
+            return Score(loss, mse)
+        if len(outputs) == 1:
+            right = (outputs - self.threshold) * (targets - self.threshold) > 0
+        else:
+            right = (outputs.argmax(0) == targets.argmax(0))[None]
+        return Score(loss, mse, mean(1 - right.astype(net.dtype)))
+
+    def _slope(self, net: Array, data: Data) -> Array:
+        """Of the loss in the net input."""
+        outputs, back = jax.vjp(self.network.activate, net)
+        errors = (outputs - data.targets) * data.share
+        return back(errors)[0] if self.cost == "mse" else errors
+
+    def _gradient(self, weights: Array, fixed: Array, data: Data) -> tuple[Score, Array]:
+        net, backward = self.network.pullback(self.params(weights, fixed), data.prepared)
+        return self.score(net, data), self.searched(backward(self._slope(net, data)))
+
+    def _net(self, weights: Array, fixed: Array, prepared: Any) -> Array:
+        return self.network.net_input(self.params(weights, fixed), prepared)
+
+    def scores(self, members: Array, fixed: Array, data: Data) -> Score:
+        def one(weights: Array, chunk: Data) -> Score:
+            return self.score(self._net(weights, fixed, chunk.prepared), chunk)
+
+        return self._blocked(one, members, data, self.width)
+
+    def gradients(self, members: Array, fixed: Array, data: Data) -> tuple[Score, Array]:
+        return self._blocked(lambda w, chunk: self._gradient(w, fixed, chunk), members, data, 2 * self.width)
+
+    def hessian(self, weights: Array, fixed: Array, data: Data) -> tuple[Score, Array, Array]:
+        def on_chunk(chunk: Data) -> tuple[Score, Array, Array]:
+            def slope(point: Array) -> tuple[Array, tuple[Score, Array]]:
+                score, gradient = self._gradient(point, fixed, chunk)
+                return gradient, (score, gradient)
+
+            curvature, (score, gradient) = jax.jacfwd(slope, has_aux=True)(weights)
+            return score, gradient, curvature
+
+        return self.over_rows(on_chunk, data, self.width * len(weights))
+
+    def gauss_newton(
+        self, weights: Array, fixed: Array, data: Data, among: np.ndarray
+    ) -> tuple[Score, Array, Array]:
+        """The score, Jᵀe and JᵀJ, for the weights at the places `among`."""
+
+        def jacobian(pattern: Any) -> Array:
+            def outputs(params: Params) -> Array:
+                prepared = jax.tree.map(lambda a: a[..., None], pattern)
+                return self.network.activate(self.network.net_input(params, prepared))[:, 0]
+
+            rows = jax.vmap(self.searched)(jax.jacrev(outputs)(self.params(weights, fixed)))
+            return rows.T if len(among) == len(weights) else rows.T[among]
+
+        def on_chunk(chunk: Data) -> tuple[Score, Array, Array]:
+            net, root = self._net(weights, fixed, chunk.prepared), jnp.sqrt(chunk.share)
+            slopes = (jax.vmap(jacobian, -1, -1)(chunk.prepared) * root).reshape(len(among), -1)
+            errors = ((self.network.activate(net) - chunk.targets) * root).ravel()
+            return self.score(net, chunk), slopes @ errors, slopes @ slopes.T
+
+        return self.over_rows(on_chunk, data, max(len(among) * len(data.targets) // 4, 1))

@@ -1,0 +1,88 @@
+"""What every trainer is: a frozen description with a pure `init` and `step`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import jax
+import jax.numpy as jnp
+
+from hon_jax.networks.arithmetic import Array
+from hon_jax.objective import Objective
+from hon_jax.settings import Component, Interval, Values, Whole, setting
+
+Cost = Literal["mse", "relative_entropy"]
+MOST_MEMBERS = 10**6
+
+
+def init_scale(default: float) -> Any:
+    return setting(default, "First weights are drawn from U(-init_scale, init_scale).", host=True, ge=0)
+
+
+def population(default: int | None, least: int = 1) -> Any:
+    return setting(default, "The number of members.", ge=least, le=MOST_MEMBERS)
+
+
+class Trainer(Component):
+    """A trainer needs `step`. Its `float` settings are traced, so that a sweep of them compiles once."""
+
+    kind: ClassVar[str] = "trainer"
+
+    init_scale: float = init_scale(1.0)
+    start: dict[str, Values] = setting({}, "The first member's first weights, by name.", host=True)
+    bounds: Interval | dict[str, Interval] | None = setting(
+        None, "`[low, high]` for all weights, or by name: `{exponents = [-5, 5]}`.", host=True
+    )
+    cost: Cost = setting(
+        "mse", "What is minimized. Relative entropy needs logistic or softmax outputs.", host=True
+    )
+    restarts: bool = setting(False, "Start afresh on stalling, until the budget is spent.", host=True)
+    patience: Whole | None = setting(
+        None, "It has stalled after so many evaluations without a gain of 1%.", host=True, ge=1, le=2 * 10**9
+    )
+    share: float | None = setting(
+        None, "As a stage of a chain: its share of the budget.", host=True, gt=0, le=1
+    )
+
+    def members(self, size: int) -> int:
+        """How many first weight vectors it takes, for a search in `size` dimensions."""
+        return getattr(self, "population", None) or 1
+
+    def init(self, key: Array, objective: Objective, starts: Array) -> Any:
+        """The first state, any pytree of arrays, from members × weights."""
+        return starts
+
+    def step(self, key: Array, objective: Objective, state: Any) -> Any:
+        """The next state. What it asks of the objective is charged, and the best is kept for it."""
+        raise NotImplementedError
+
+    def candidates(self, state: Any) -> Array | None:
+        """Members to hand on to a next stage, the best first. By default only the best so far is."""
+        return None
+
+    def converged(self, state: Any) -> Array:
+        """Whether further steps are of no use."""
+        return False
+
+    def sequence(self) -> Sequence["Trainer"]:
+        """The stages, if this trainer is a chain of others."""
+        return ()
+
+    def first_start(self) -> dict[str, Values]:
+        return self.start | next((stage.first_start() for stage in self.sequence()), {})
+
+    def restarted(self, size: int) -> Self:
+        """The trainer for the next attempt."""
+        return self
+
+    def numbers(self) -> dict[str, float]:
+        return {key: value for key, value in self.compiled_settings().items() if isinstance(value, float)}
+
+
+def choose(condition: Array, yes: Any, no: Any) -> Any:
+    """One of two states."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
+
+
+def usable(loss: Array, *slopes: Array) -> Array:
+    """Whether a loss and its derivatives are all finite."""
+    return jnp.isfinite(loss + sum(0 * abs(each).max() for each in slopes))

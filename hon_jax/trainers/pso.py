@@ -1,0 +1,56 @@
+"""Particle swarm optimization."""
+
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+
+from hon_jax.networks.arithmetic import Array
+from hon_jax.objective import Objective
+from hon_jax.settings import Whole, setting
+from hon_jax.trainers.base import init_scale, population
+from hon_jax.trainers.evolution import Evolution
+
+
+class PSO(Evolution):
+    """Particle swarm: v = inertia·v + c₁r₁(own best - x) + c₂r₂(neighbours' best - x), with r for each weight."""
+
+    name = "pso"
+
+    init_scale: float = init_scale(1.0)
+    population: Whole = population(30, least=2)
+    topology: Literal["global", "ring"] = setting(
+        "global", "Whose best a particle follows: all, or two neighbours."
+    )
+    inertia: float = setting(0.7298, "The share of its velocity that a particle keeps.", ge=0)
+    cognitive: float = setting(1.49618, "c₁, the pull to a particle's own best.", ge=0)
+    social: float = setting(1.49618, "c₂, the pull to its neighbours' best.", ge=0)
+    velocity_limit: float = setting(1.0, "The most that a weight moves in a step.", gt=0, allow_inf_nan=True)
+
+    def _leaders(self, members: Array, losses: Array) -> Array:
+        if self.topology == "global":
+            return members[jnp.argmin(losses)]
+        left, right = jnp.roll(losses, 1), jnp.roll(losses, -1)
+        shift = jnp.where(losses <= jnp.minimum(left, right), 0, jnp.where(left <= right, -1, 1))
+        return members[(jnp.arange(self.population) + shift) % self.population]
+
+    def init(self, key: Array, objective: Objective, starts: Array) -> Any:
+        return super().init(key, objective, starts).replace(population_best=starts)
+
+    def algorithm(self, objective: Objective) -> Any:
+        from evosax.algorithms import PSO as Stock
+
+        class Swarm(Stock):
+            def _ask(_, key: Array, state: Any, params: Any) -> tuple[Array, Any]:
+                x, own = state.population, state.population_best
+                draws = jax.random.uniform(key, (2, *x.shape), x.dtype)
+                pull = self.cognitive * draws[0] * (own - x)
+                pull += self.social * draws[1] * (self._leaders(own, state.fitness_best) - x)
+                limit = self.velocity_limit
+                velocity = jnp.clip(self.inertia * state.velocity + pull, -limit, limit)
+                return x + velocity, state.replace(velocity=velocity)
+
+        return Swarm
+
+    def candidates(self, state: Any) -> Array:
+        return state.population_best[jnp.argsort(state.fitness_best)]

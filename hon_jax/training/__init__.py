@@ -1,0 +1,1 @@
+"""The one loop, and what runs it: stages, restarts, growth, cores and devices."""
