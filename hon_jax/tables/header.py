@@ -63,7 +63,7 @@ class HeaderSearch:
         has_values = len(cells) == self.width and any(
             cells[i].strip() and not is_word(cells[i]) for i in self.numeric
         )
-        return cells[0][:1] != "#" and (has_values or not any(map(is_word, cells)))
+        return cells[0].partition(" ")[0] != "#" and (has_values or not any(map(is_word, cells)))
 
     def _as_names(self, line: int, cells: list[str]) -> list[str] | None:
         commented, spaced = cells[0].startswith("#"), self.rows.separator == SPACES

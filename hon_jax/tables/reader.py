@@ -41,6 +41,8 @@ def read_table(source: str | Path, skip_rows: int | None = None) -> pd.DataFrame
     frame.columns = _unique([header[i] if header else "" for i in kept], rows.notices)
     if not header:
         rows.notices.append("There is no header, so the columns are named x1, x2, ...")
+        if len(kept) < layout.width:
+            rows.notices.append(f"Left out empty columns: {layout.width - len(kept)} of {layout.width}.")
     unnamed = [name for name, i in zip(frame, kept, strict=True) if header and not header[i]]
     frame.attrs = {"has_header": bool(header), "notices": rows.notices, "unnamed": unnamed}
     return frame

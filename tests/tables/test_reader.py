@@ -95,6 +95,10 @@ def test_the_index_is_the_line_and_skipped_lines_are_told(read):
     ]
 
 
+def test_an_empty_column_without_a_header_is_told(read):
+    assert read("1,2,\n3,4,\n").attrs["notices"][-1] == "Left out empty columns: 1 of 3."
+
+
 def test_a_level_called_average_is_no_footer(read):
     assert len(read("grade,y\nAverage,1\n" + "Good,2\n" * 30 + "Average,3\n")) == 32
 
@@ -133,6 +137,7 @@ def test_a_doubtful_point_is_told(read):
         ("x;y\n1;2,5\n2;3.5\n", "line 2, column 'y': '2,5' has a decimal comma.*line 3"),
         ("x,y\n1,oops\n2,3\n4,5\n", "line 2, column 'y': 'oops' is not a number"),
         ("n,y\nAnn,lost\nBob,3\nCy,5\n", "line 2, column 'y': 'lost' is not a number"),
+        ("#DIV/0!,2\n3,4\n5,7\n", "line 1, column 'x1': '#DIV/0!' is not a number"),
         ("x,y\n1,2\n3,10²\n4,5\n", "line 3, column 'y': '10²' is not a number"),
         (b"PK\x03\x04 damaged", "not a readable workbook"),
         pytest.param("1," * 10_001, "the limit is 10,000", id="wide"),
