@@ -70,6 +70,7 @@ def _normal_equations(
     unsolved = moments[:, :size, -1] - variance * sample.coefficient_precision * points.coefficients
     descent = moments[:, size:-1, -1] - (unsolved[:, None] @ following)[:, 0]
     outer, penalty = points.coefficients[:, term], variance * sample.exponent_precision[base]
+    penalty = penalty * sample.stiffness(points.loss, points.exponents)[:, term]
     curvature *= outer[:, None] * outer[..., None]
     curvature += penalty[:, None] * np.eye(len(term))
     return curvature, descent * outer - penalty * points.exponents[:, term, base]

@@ -100,7 +100,8 @@ def _numeric(name: str, values: np.ndarray, weights: np.ndarray, shift: float, l
     nonzero = values != 0
     logs, weights = np.log(np.abs(values[nonzero])), weights[nonzero]
     centre = float(np.average(logs, weights=weights))
-    spread = float(np.sqrt(np.average((logs - centre) ** 2, weights=weights)))
+    squares = (logs - centre) ** 2  # the fourth moment gives long tails their due
+    spread = float(np.average(squares * squares, weights=weights) / 3) ** 0.25
     has_zero, varies = not nonzero.all(), spread > 1e-12
     # Of a column such as ±1 only the sign can matter, and of one such as 0 or 1 only the first power.
     default = (-np.inf, np.inf) if varies else (0.0, float(has_zero))

@@ -11,6 +11,7 @@ from hon_jax.fitting.likelihoods import LOGISTIC, Likelihood
 
 LOG_SWING = 1.0  # how far one input is expected to move a term's logarithm, for a standard deviation
 LARGE_EXPONENT = 20.0
+WALL = 0.3
 
 
 class Terms(NamedTuple):
@@ -117,11 +118,36 @@ class Sample:
     def is_exact(self, loss: Any) -> Any:
         return (self.likelihood is not LOGISTIC) & (loss <= self.count * self.floor_and_offset[0])
 
+    def penalty(self, loss: Any, exponents: np.ndarray) -> np.ndarray:
+        """For each term, a wide Gaussian prior on its exponents, and a wall against steepness in noise."""
+        steepness = exponents**2 @ self.exponent_precision
+        return steepness + self._wall(loss) * steepness**2
+
+    def stiffness(self, loss: Any, exponents: np.ndarray) -> np.ndarray:
+        """For each term, how many times harder than the Gaussian prior the penalty pulls."""
+        return 1 + 2 * self._wall(loss) * (exponents**2 @ self.exponent_precision)
+
+    def _wall(self, loss: Any) -> np.ndarray:
+        """A term far steeper than the target fits a few noisy rows, and is wild on new ones."""
+        unexplained = np.minimum(np.asarray(loss) / self.constant_loss, 1)[..., None]
+        return WALL * self.count * unexplained**2 / self.target_steepness**2
+
+    @cached_property
+    def constant_loss(self) -> float:
+        """About the loss of the best constant."""
+        level = np.full_like(self.y, np.average(self.y, weights=self.weights))
+        return float(self.likelihood.losses(self.y, level) @ self.weights) + 1e-300
+
+    @cached_property
+    def target_steepness(self) -> float:
+        size = np.abs(self.y[self.y != 0])
+        return 1 + float(np.log(size).var()) if len(size) else 1.0
+
     def merit(self, loss: Any, exponents: np.ndarray, coefficients: np.ndarray) -> Any:
         """The deviance with the noise at its likeliest, plus penalties that thus fade on precise data."""
         variance = self.variance(loss)
         deviance = self.count * np.log(variance) + loss / variance + self.floor_and_offset[1]
-        penalty = (exponents**2 @ self.exponent_precision + self.coefficient_precision * coefficients**2).sum(
+        penalty = self.penalty(loss, exponents).sum(-1) + self.coefficient_precision * (coefficients**2).sum(
             -1
         )
         return np.fmin(deviance + penalty, np.inf)  # NaN becomes infinite

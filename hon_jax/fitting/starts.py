@@ -70,7 +70,7 @@ def grown(sample: Sample, parent: Candidate, count: int, random: np.random.Gener
 
     # Half are judged beside the old terms as they are, half as if the old exponents could follow.
     term, base = np.nonzero(parent.terms.free)
-    penalty = exponents**2 @ sample.exponent_precision * sample.variance(parent.loss)
+    penalty = sample.penalty(parent.loss, exponents) * sample.variance(parent.loss)
     picks = _best(values, basis, residual, penalty, (count + 1) // 2, [])
     picks = _best(values, np.vstack([basis, basis[term] * logs[base]]), residual, penalty, count, picks)
     new = [Terms(exponents[[k]], searched[None], odd[[k]]) for k in picks]

@@ -1,0 +1,107 @@
+"""Benchmark B: processor time for each exact fit of a planted sum of power products.
+
+    python experiments/benchmarks/exact_fit.py [--problems 8] [--runs 16] [--scipy-starts 6]
+
+`varpro`, through `hon.train` and with its restarts, against SciPy's Levenberg-Marquardt on the same network
+with an analytic Jacobian, restarted from random weights. Both use float64, and failures count in the time.
+Where SciPy never succeeds, the ratio is a lower bound: it is credited with one success.
+"""
+
+import time
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+from scipy.optimize import least_squares
+from threadpoolctl import threadpool_limits
+
+import hon_jax as hon
+from hon_jax.report.table import Table
+from hon_jax.trainers.varpro import VarPro
+
+ROWS, SOLVED, BUDGET = 500, 1e-10, 50_000
+SHAPES = [(3, 2), (4, 3), (5, 5), (8, 6)]
+
+
+def planted(seed: int, inputs: int, units: int, signed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct terms of like spread, in inputs of size 1 to 5. The target has variance 1."""
+    random = np.random.default_rng([seed, inputs, units])
+    choices = [-2, -1, 1, 2, 3] if signed else [-2, -1, -0.5, 0.5, 1, 2, 3]
+    exponents = np.zeros((1, inputs))
+    while len(np.unique(exponents, axis=0)) < units or not exponents.any(1).all():
+        exponents = random.choice(choices, (units, inputs)) * (random.random((units, inputs)) < 0.6)
+    X = random.uniform(1, 5, (ROWS, inputs)) * (random.choice([-1, 1], (ROWS, inputs)) if signed else 1)
+    terms = np.prod(X[:, None] ** exponents, axis=2)
+    y = terms @ (random.uniform(0.5, 2, units) * random.choice([-1, 1], units) / terms.std(0))
+    return X, y / y.std()
+
+
+def scipy_solves(X: np.ndarray, y: np.ndarray, units: int, random: np.random.Generator) -> bool:
+    logs, negative, count = np.log(abs(X)).T, (X < 0).T * np.pi, units * X.shape[1]
+    signed = negative.any()
+
+    def parts(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        exponents = p[:count].reshape(units, -1)
+        return np.exp(exponents @ logs), exponents @ negative if signed else 0.0
+
+    def errors(p: np.ndarray) -> np.ndarray:
+        size, phase = parts(p)
+        return p[count:-1] @ (size * np.cos(phase)) + p[-1] - y
+
+    def jacobian(p: np.ndarray) -> np.ndarray:
+        size, phase = parts(p)
+        real, weights = size * np.cos(phase), p[count:-1, None]
+        slopes = (weights * real)[:, None] * logs
+        if signed:
+            slopes -= (weights * size * np.sin(phase))[:, None] * negative
+        return np.vstack([slopes.reshape(count, -1), real, np.ones(len(y))]).T
+
+    start = np.r_[random.normal(0, 0.7, count), random.normal(0, 0.1, units + 1)]
+    with np.errstate(all="ignore"):
+        return 2 * least_squares(errors, start, jacobian, method="lm", max_nfev=400).cost / len(y) < SOLVED
+
+
+def compare(inputs: int, units: int, signed: bool, problems: int, runs: int, scipy_starts: int) -> dict:
+    data = [planted(seed, inputs, units, signed) for seed in range(problems)]
+
+    def ours(problem: tuple, count: int) -> int:
+        settings = {"budget": BUDGET, "runs": count, "tolerance": SOLVED, "dtype": "float64"}
+        return int(hon.train(hon.PUNN(hidden=units), problem, VarPro(), **settings).solved.sum())
+
+    clock = [time.process_time()]
+    ours(data[0], 1)
+    clock.append(time.process_time())
+    solved = sum(ours(problem, runs) for problem in data)
+    clock.append(time.process_time())
+    random = np.random.default_rng(0)
+    theirs = sum(scipy_solves(*problem, units, random) for problem in data for _ in range(scipy_starts))
+    first, varpro, scipy = np.diff([*clock, time.process_time()])
+    each, scipy_each = varpro / solved if solved else np.inf, scipy / max(theirs, 1)
+    return {
+        "inputs": f"{inputs} {'signed' if signed else 'positive'}",
+        "units": units,
+        "varpro solved": f"{solved}/{problems * runs}",
+        "varpro ms": 1e3 * each,
+        "compile s": first,
+        "SciPy solved": f"{theirs}/{problems * scipy_starts}",
+        "SciPy ms": 1e3 * scipy_each,
+        "ratio": scipy_each / each,
+    }
+
+
+def measure(data: Path | None = None, problems: int = 8, runs: int = 16, scipy_starts: int = 6) -> list[dict]:
+    rows = []
+    for signed in (False, True):
+        with threadpool_limits(1):
+            group = [compare(*shape, signed, problems, runs, scipy_starts) for shape in SHAPES]
+        mean = float(np.prod([row["ratio"] for row in group]) ** (1 / len(group)))
+        rows += [*group, {"inputs": f"geometric mean, {'signed' if signed else 'positive'}", "ratio": mean}]
+    return rows
+
+
+def main(data: Path | None = None, *, problems: int = 8, runs: int = 16, scipy_starts: int = 6) -> None:
+    print(Table.of(measure(data, problems, runs, scipy_starts)).markdown())
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

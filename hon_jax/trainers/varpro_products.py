@@ -1,0 +1,232 @@
+"""What `varpro` asks of product units: analytic slopes on centred logarithms, and a way through signs.
+
+With negative inputs every exponent also turns a phase, and the error has a minimum near each whole
+number. So attempts first fit an easier stand-in, |x|^v times a product of signs, whose units are added one
+by one. Where the data follow whole exponents, its solution is the network's.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hon_jax import projection
+from hon_jax.networks.arithmetic import Array, cos_pi, exp, mix, sin_pi
+from hon_jax.networks.punn import PUNN
+from hon_jax.objective import Objective
+from hon_jax.objective.network_loss import Data
+from hon_jax.trainers.base import choose
+from hon_jax.trainers.varpro_search import Point, Search
+
+CYCLE = 6  # one attempt in so many starts afresh; the others replace a unit of the best since then
+MOST_SIGNS = 16  # inputs among which all products of signs are compared
+STEPS_A_UNIT = 3
+
+
+class Units(NamedTuple):
+    exponents: Array
+    distortion: Array
+    odd: Array
+    """The inputs whose signs each unit of the stand-in takes."""
+    live: Array
+    """How many units the stand-in has so far; 0 for the network itself."""
+    age: Array
+    head: Array
+
+
+class Memory(NamedTuple):
+    attempts: Array
+    anchor: Units
+    loss: Array
+
+
+class ProductSearch(Search):
+    @staticmethod
+    def suits(objective: Objective) -> bool:
+        loss, space = objective.network_loss("a linear head"), objective.space
+        network = loss.network
+        if type(network) is not PUNN or network.complex or network.hidden_bias or network.output != "linear":
+            return False
+        free = {name: loss.places(name) >= 0 for name, _ in loss.layout.groups}
+        plain = space.bounds is None and space.active is None
+        whole = all(each.all() or not each.any() for each in free.values())
+        return whole and free["exponents"].all() and free["weights"].all() and plain
+
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(objective)
+        data, places = objective.data, self.loss.places
+        self.shape, self.signed = places("exponents").shape, data.prepared.signs is not None
+        self.fixed = self.loss.layout.unflatten(objective.space.fixed)
+        self.has_bias = bool(places("bias").min() >= 0)
+        self.turns = self.signed and "distortion" in self.fixed and bool(places("distortion").min() >= 0)
+        self.size = self.shape[0] * (self.shape[1] + self.turns)
+
+    def position(self, weights: Array) -> Units:
+        params = self.loss.params(weights, self.objective.space.fixed)
+        exponents, none = params["exponents"], jnp.zeros(self.shape[0], weights.dtype)
+        head = jnp.zeros((len(params["bias"]), len(none) + self.has_bias), weights.dtype)
+        held = "distortion" in params and self.loss.places("distortion").max() < 0
+        distortion = params["distortion"] if self.turns or held else none
+        return Units(exponents, distortion, 0 * exponents, jnp.int32(0), jnp.int32(0), head)
+
+    def memory(self, position: Units) -> Memory:
+        return Memory(
+            jnp.int32(-1 if self.signed else 0), position, jnp.asarray(jnp.inf, position.head.dtype)
+        )
+
+    def _logs(self, data: Data) -> Array:
+        logs = data.prepared.logs
+        return jnp.zeros_like(data.prepared.signs) if logs is None else logs
+
+    def _centre(self) -> Array:
+        data = self.objective.data
+        return self._logs(data) @ data.share * len(data.targets)
+
+    def _parts(self, units: Units, data: Data, centre: Array) -> tuple[Array, Array, Array, Array]:
+        """The basis, its slopes, the targets and each row's weight."""
+        logs, signs = self._logs(data) - centre[:, None], data.prepared.signs
+        size, weight = exp(mix(units.exponents, logs)), data.share
+        targets = data.targets if self.has_bias else data.targets - self.fixed["bias"][:, None]
+        if not self.signed:
+            real = size * cos_pi(units.distortion)[:, None]
+            slopes = real[:, None] * logs
+        else:
+            own = units.live == 0
+            size = jnp.where(own | (jnp.arange(len(size)) < units.live)[:, None], size, 0)
+            phase = mix(jnp.where(own, units.exponents, units.odd), signs) + own * units.distortion[:, None]
+            real, turned = size * cos_pi(phase), -math.pi * own.astype(size.dtype) * size * sin_pi(phase)
+            slopes = real[:, None] * logs + turned[:, None] * signs
+            slopes = jnp.concatenate([slopes, turned[:, None]], 1) if self.turns else slopes
+            # A few huge targets would otherwise draw every unit of the stand-in to themselves.
+            whole = self.objective.data
+            typical = abs(whole.targets).sum(0) @ whole.share + jnp.finfo(size.dtype).tiny
+            weight = jnp.where(own, weight, weight / (1 + abs(data.targets).mean(0) / typical) ** 2)
+        basis = jnp.concatenate([real, jnp.ones_like(real[:1])]) if self.has_bias else real
+        return basis, slopes.reshape(self.size, -1), targets, weight
+
+    def evaluate(self, position: Units) -> Point:
+        objective, centre, (count, columns) = self.objective, self._centre(), position.head.shape
+        hidden, head = self.shape[0], jnp.zeros_like(position.head)
+
+        def linear(data: Data) -> tuple[Array, Array]:
+            basis, _, targets, weight = self._parts(position, data, centre)
+            return (basis * weight) @ basis.T, (basis * weight) @ (targets - mix(head, basis)).T
+
+        def quadratic(data: Data) -> Any:
+            basis, slopes, targets, weight = self._parts(position, data, centre)
+            errors = targets - mix(head, basis)
+            stack = jnp.concatenate([basis, slopes, errors]) * jnp.sqrt(weight)
+            return stack @ stack.T, self.loss.score(data.targets - errors, data)
+
+        for _ in range(1 if objective.dtype == np.float64 else 2):  # float32 needs a refinement
+            gram, right = self.loss.over_rows(linear, objective.data, columns)
+            head = head + projection.solve(jnp, gram, right).T
+            objective.charge("solved_columns", columns, 1)
+        moments, score = self.loss.over_rows(quadratic, objective.data, self.size // 4 + 1)
+        objective.charge("gauss_newton_steps", 1, 1 + self.size)
+        basis, slopes, errors = slice(columns), slice(columns, -count), slice(-count, None)
+        curvature, following = projection.eliminate(
+            jnp, gram, moments[basis, slopes], moments[slopes, slopes]
+        )
+        outer = jnp.repeat(head[:, :hidden], self.size // hidden, 1)
+        descent = (outer * (moments[errors, slopes] - moments[errors, basis] @ following)).sum(0)
+
+        params = self.fixed | {"exponents": position.exponents, "distortion": position.distortion}
+        params["weights"] = head[:, :hidden] * exp(-position.exponents @ centre)
+        params["bias"] = head[:, -1] if self.has_bias else params["bias"]
+        weights = self.loss.searched(params)
+        real = (
+            (position.live == 0)
+            & jnp.isfinite(weights).all()
+            & ((params["weights"] != 0) == (head != 0)[:, :hidden]).all()
+        )
+        objective.record(weights[None], jax.tree.map(lambda a: jnp.where(real, a, jnp.inf)[None], score))
+        loss = jnp.where(real | (position.live > 0), jnp.trace(moments[errors, errors]), jnp.inf)
+        return Point(position._replace(head=head), loss, descent, curvature * (outer.T @ outer))
+
+    def moved(self, position: Units, change: Array) -> Units:
+        change = change.reshape(self.shape[0], -1)
+        return position._replace(
+            exponents=position.exponents + change[:, : self.shape[1]],
+            distortion=position.distortion + (change[:, -1] if self.turns else 0),
+            age=position.age + 1,
+        )
+
+    def is_network(self, position: Units) -> Array:
+        return position.live == 0
+
+    def should_move_on(self, point: Point) -> Array:
+        units, data = point.position, self.objective.data
+        if not self.signed:
+            return False
+        exact = point.loss < 1e-9 * ((data.targets**2).sum(0) @ data.share)
+        growing = (units.live < self.shape[0]) & (units.age >= STEPS_A_UNIT)
+        return (units.live > 0) & (exact | growing)
+
+    def restart(self, key: Array, point: Point, memory: Memory) -> tuple[Units, Memory]:
+        (hidden, _), (first, second), now = self.shape, jax.random.split(key), point.position
+        drawn, spread = self._drawn(first)
+        complete = now.live == (hidden if self.signed else 0)
+        memory = choose(
+            complete & (point.loss < memory.loss), Memory(memory.attempts, now, point.loss), memory
+        )
+        attempts = memory.attempts + (now.live == 0)
+        turn, growing = attempts % CYCLE, (now.live > 0) & (now.live < hidden)
+        fresh = (now.live == 0) & ((turn == 0) | ~jnp.isfinite(memory.loss))
+        memory = Memory(attempts, memory.anchor, jnp.where(fresh, jnp.inf, memory.loss))
+
+        base = choose(growing, now, choose(fresh, drawn, memory.anchor))
+        basis, _, targets, weight = self._parts(base, self.objective.data, self._centre())
+        gram = (basis * weight) @ basis.T
+        inverse = jnp.diag(projection.solve(jnp, gram, jnp.eye(len(gram), dtype=gram.dtype)))
+        worth = jnp.nan_to_num((base.head**2).sum(0) / abs(inverse))[:hidden]
+        luck = jnp.exp(2 * jax.random.normal(second, (hidden,), worth.dtype))
+        unit = jnp.where(growing, now.live, jnp.where(fresh, 0, (worth * luck).argmin()))
+        new = base._replace(exponents=base.exponents.at[unit].set(drawn.exponents[unit]), age=jnp.int32(0))
+        if not self.signed:
+            return new, memory
+
+        errors = jnp.nan_to_num(targets - mix(base.head.at[:, unit].set(0), basis))
+        errors = errors[jax.random.randint(second, (), 0, len(errors))]
+        exponents = drawn.exponents[unit] / 3
+        size = exp(exponents @ (self._logs(self.objective.data) - self._centre()[:, None]))
+        new = new._replace(
+            exponents=new.exponents.at[unit].set(exponents),
+            odd=new.odd.at[unit].set(self._likeliest_signs(errors * size * weight)),
+            live=jnp.where(growing, now.live + 1, jnp.where(fresh, 1, hidden)).astype("int32"),
+        )
+        # Where |x| is constant, only the signs say what an exponent is.
+        exponents = jnp.where(spread > 1e-5, now.exponents, now.odd)
+        finished = now._replace(
+            exponents=exponents, distortion=drawn.distortion * (not self.turns), live=drawn.live
+        )
+        direct = (now.live == 0) & (turn % 3 == 2)  # for targets that do not follow whole exponents
+        return choose(complete, finished, choose(direct, drawn, new)), memory
+
+    def _drawn(self, key: Array) -> tuple[Units, Array]:
+        """Fresh units, gentler in inputs that span decades and positive in those with zeros."""
+        data, units = self.objective.data, self.position(self.objective.draw(key, 1)[0])
+        zero = abs(self._logs(data) - math.log(jnp.finfo(self.objective.dtype).eps)) < 1e-4
+        share = ~zero * data.share
+        share = share / share.sum(1, keepdims=True)
+        centred = self._logs(data) - (self._logs(data) * share).sum(1, keepdims=True)
+        spread = jnp.nan_to_num(jnp.sqrt((centred**2 * share).sum(1)))
+        exponents = jnp.where(zero.any(1), abs(units.exponents), units.exponents) / jnp.maximum(2 * spread, 1)
+        return units._replace(exponents=exponents), spread
+
+    def _likeliest_signs(self, clue: Array) -> Array:
+        """The inputs whose product of signs follows the clue best."""
+        signs = self.objective.data.prepared.signs
+        chosen = jnp.argsort(-signs.var(1))[:MOST_SIGNS]
+        bits = jnp.arange(len(chosen), dtype="int32")
+        patterns = (signs[chosen].astype("int32") << bits[:, None]).sum(0)
+        best = abs(
+            projection.walsh(jnp, jnp.zeros(2 ** len(bits), clue.dtype).at[patterns].add(clue))
+        ).argmax()
+        return jnp.zeros(len(signs), clue.dtype).at[chosen].set((best >> bits & 1).astype(clue.dtype))
+
+    def charge_restart(self, restarted: Array) -> None:
+        columns = self.shape[0] + self.has_bias + self.signed
+        self.objective.charge("solved_columns", columns, 1, columns * restarted.astype("int32"))
