@@ -1,6 +1,7 @@
 from .errors import InputError as InputError
 from .estimators import PUNNClassifier as PUNNClassifier
 from .estimators import PUNNRegressor as PUNNRegressor
+from .landscape import Landscape as Landscape
 from .model import Model as Model
 from .networks.base import Network as Network
 from .networks.base import Separable as Separable
@@ -22,10 +23,14 @@ from .problems.parity import XOR as XOR
 from .problems.parity import Parity as Parity
 from .problems.spirals import Spirals as Spirals
 from .problems.table import TableProblem as TableProblem
+from .report.drawing import draw as draw
+from .report.drawing import draw_fields as draw_fields
+from .report.surfaces import draw_surface as draw_surface
 from .runner.execute import run as run
 from .runner.study import Study as Study
 from .runner.study import load as load
 from .settings import setting as setting
+from .studies.reproduce import reproduce as reproduce
 from .trainers.annealing import Annealing as Annealing
 from .trainers.any_evosax import Evosax as Evosax
 from .trainers.any_optax import Optax as Optax

@@ -47,17 +47,18 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def claim_folder(folder: Path, kind: str) -> None:
+def claim_folder(folder: Path, kind: str, dry: bool = False) -> None:
     """Take a folder for output of one kind (run, fit, reproduce), unless it holds something else."""
     marker = folder / MARKER.format(kind=kind)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()) and not marker.exists():
+        if folder.exists() and any(folder.iterdir()) and not marker.exists():
             raise InputError(
                 f"{folder} holds files that are not from `hon {kind}`, so nothing was written. "
                 "Choose a new or empty folder with --out."
             )
-        marker.touch()
+        if not dry:
+            folder.mkdir(parents=True, exist_ok=True)
+            marker.touch()
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}. Choose another with --out.") from None
 

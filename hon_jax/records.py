@@ -81,3 +81,18 @@ class Runs:
     def best_run(self) -> Run:
         """The run with the lowest training error, a solved one if there is any."""
         return min(self.runs, key=lambda run: (not run.solved, run.train_mse))
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The thesis's error, half the mse, along one or two axes."""
+
+    names: list[str]
+    grids: list[np.ndarray] = field(repr=False)
+    error: np.ndarray = field(repr=False)
+    """Its axes are those of `grids`, in order."""
+    minima: np.ndarray
+    """A row for each local minimum inside the ranges, the lowest first: its coordinates, then its error."""
+    paths: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    """Trainers' paths by label, with rows as in `minima`."""
+    label: str = ""

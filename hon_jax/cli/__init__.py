@@ -16,8 +16,17 @@ app = App(
     help="Train higher-order neural networks side by side, and fit readable formulas to tables.",
     version=__version__,
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
+for _name, _help in {
+    "run": "Run an experiment config, or go on with one that was interrupted.",
+    "reproduce": "Regenerate every figure and result of the thesis chapter.",
+    "report": "Make tables, figures and report.html again from what is stored.",
+}.items():
+    app.command(f"hon_jax.cli.studies:{_name}", name=_name, help=_help)
+app.command("hon_jax.cli.catalogue:list_", name="list", help="List configs, problems, networks or trainers.")
+app.command("hon_jax.cli.catalogue:show", name="show", help="Print a bundled config, to copy and edit.")
 app.command("hon_jax.cli.fit:fit", name="fit", help="Fit a readable formula to a table.")
 app.command("hon_jax.cli.fit:predict", name="predict", help="Apply a stored model to a table.")
 

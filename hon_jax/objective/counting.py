@@ -91,7 +91,7 @@ class Objective:
     def hessian(self, weights: Array) -> tuple[Array, Array, Array]:
         """The loss, gradient and Hessian at one point."""
         weights = self.clip(weights)
-        self.charge("hessians", 1, GRADIENT_COST * self.size)
+        self._charge_by_weight("hessians", 0, GRADIENT_COST, np.arange(self.size))
         found = self.definition.hessian(weights, self.space.fixed, self.data)
         return self._second_order(weights, np.arange(self.size), *found)
 
@@ -101,7 +101,7 @@ class Objective:
         if loss.cost != "mse":
             raise InputError("it minimizes squared errors, so `cost` must be mse.")
         weights, among = self.clip(weights), np.arange(self.size) if among is None else among
-        self.charge("gauss_newton_steps", 1, 1 + len(among))
+        self._charge_by_weight("gauss_newton_steps", 1, 1, among)
         return self._second_order(
             weights, among, *loss.gauss_newton(weights, self.space.fixed, self.data, among)
         )
@@ -160,6 +160,12 @@ class Objective:
         self.most_cost += most * cost
         each = np.array([cost, *(name == kind for name in COUNTS)], "int32")
         self.tally = self.tally._replace(counts=self.tally.counts + each * (most if count is None else count))
+
+    def _charge_by_weight(self, kind: str, base: int, each: int, among: np.ndarray) -> None:
+        self.charge(kind, 1, base + each * len(among))
+        if self.space.active is not None:  # weights that have not grown yet are not searched
+            unborn = (self.space.active[among] == 0).sum(dtype="int32")
+            self.tally = self.tally._replace(counts=self.tally.counts.at[0].add(-each * unborn))
 
     def record(self, members: Array, score: Score) -> Array:
         """Offer evaluated members as the best so far, and return their losses."""

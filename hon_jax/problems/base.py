@@ -88,11 +88,6 @@ class Problem(Component):
         raise NotImplementedError
 
     @property
-    def title(self) -> str:
-        """The label, unless the user gives one."""
-        return self.name
-
-    @property
     def identity(self) -> str:
         """What the random streams take from the problem. Settings stay out, so that a sweep is paired."""
         return self.name

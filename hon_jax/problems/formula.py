@@ -97,10 +97,6 @@ class FormulaProblem(Problem):
         return self
 
     @property
-    def title(self) -> str:
-        return self.expression
-
-    @property
     def identity(self) -> str:
         return "".join(self.expression.split())
 

@@ -20,10 +20,6 @@ class Parity(Problem):
 
     bits: Whole = setting(6, "The number of inputs.", ge=1, le=20)
 
-    @property
-    def title(self) -> str:
-        return f"{self.bits}-bit parity"
-
     def sample(self, rng: np.random.Generator) -> Sample:
         return _parity(self.bits, 1)
 

@@ -42,10 +42,6 @@ class TableProblem(Problem):
             raise InputError("a table needs either `path` or `dataset`.")
         return self
 
-    @property
-    def title(self) -> str:
-        return self.dataset or Path(self.path or "").stem
-
     def located(self, folder: Path) -> Self:
         return self.replace(path=str(folder / self.path)) if self.path else self
 

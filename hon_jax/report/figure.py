@@ -2,11 +2,13 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
@@ -57,16 +59,46 @@ def figure(stem: Path, width: float = 5.0, height: float = 3.4) -> Iterator[Figu
             write_atomically(stem.with_name(f"{stem.name}.{suffix}"), stream.getvalue())
 
 
+def panels(canvas: Figure, count: int, height: float = 2.8) -> list[Axes]:
+    """Size the figure for a grid of panels, and return them."""
+    columns = count if count < 4 else 2 if count == 4 else 3
+    rows = -(-count // columns)
+    canvas.set_size_inches(max(3.9 * columns, 5.2), height * rows)
+    return [canvas.add_subplot(rows, columns, k + 1) for k in range(count)]
+
+
+def shared_legend(canvas: Figure) -> None:
+    """One legend below all panels, for the series that were given a label."""
+    artists = [artist for axes in canvas.axes for artist in (*axes.lines, *axes.patches)]
+    series = {
+        label: artist
+        for artist in artists
+        if not re.match(r"_child|_nolegend|$", label := str(artist.get_label()))
+    }
+    if series:
+        width, height = canvas.get_size_inches()
+        labels = [fill(label, 60) for label in series]
+        columns = max(1, min(len(labels), int(width / (0.65 + 0.068 * min(max(map(len, labels)), 60)))))
+        canvas.set_size_inches(width, height + 0.1 + 0.19 * -(-len(labels) // columns))
+        legend = canvas.legend(
+            series.values(), ["."] * len(labels), loc="outside lower center", ncols=columns
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):  # it would drop a leading underscore
+            text.set_text(label)
+
+
 def line_style(index: int) -> dict[str, Any]:
     """The colour and dashes of a figure's n-th series."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index // len(COLOURS) % len(DASHES)]}
 
 
-def log_axis(axes: Axes, which: str) -> None:
+def log_axis(axes: Axes, which: str, top: float = math.inf) -> None:
     """Make the "x" or "y" axis logarithmic. Call it after plotting: the ticks depend on the range."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())
+    if which == "y" and 0 < low < top < high:
+        low, high = axes.set_ylim(axes.dataLim.minposy / 2, top)
     narrow = high < 100 * low
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,), numticks=6))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}" if narrow else _decade(value)))

@@ -62,6 +62,9 @@ class Damped(Trainer):
         damping = state.damping * jnp.where(started, jnp.where(better, 1 / 5, state.rise), 1)
         damping = jnp.clip(damping, jnp.finfo(damping.dtype).eps, GIVE_UP)
         change = self.solve(point, damping)
+        gain = abs(point.slope @ change)  # below rounding, it is none
+        flat = jnp.isfinite(point.loss) & (gain <= jnp.finfo(change.dtype).eps * abs(point.loss))
+        damping = jnp.where(flat, GIVE_UP, damping)
         onward = point.weights.at[self.places(objective)].add(jnp.where(jnp.isfinite(change), change, 0))
         # A start that overflows is halved until it does not.
         proposed = objective.clip(jnp.where(jnp.isfinite(point.loss), onward, state.trial / 2))

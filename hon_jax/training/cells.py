@@ -107,6 +107,11 @@ class NetworkCell(Cell):
             self._shared[place.block] = setup
         return setup
 
+    def work(self, place: Place) -> int:
+        """A rough measure of a run's time: evaluations × rows × weights."""
+        setup = self.setup(0, place)
+        return self.terms.budget * len(setup.data.share) * setup.definition.layout.size
+
     def course(self, run: int, place: Place) -> Course:
         names = self.problem.identity, self.network.name
         return self._course(

@@ -170,7 +170,7 @@ class Course:
         orders = Orders(
             key, 0, begin, limit, 0, trainer.patience or usual, self.validation_patience, not persist
         )
-        state = [np.zeros(leaf.shape, leaf.dtype) for leaf in program.state]
+        state = [np.zeros(shape, dtype) for shape, dtype in program.state]
         while True:
             pause = min(self.spent + int(program.pace * SECONDS_A_CALL), NEVER)
             call = np.array(orders._replace(pause=pause), "int32"), task, self.log, state

@@ -1,5 +1,6 @@
 """The loop, traced and compiled once for each loss, trainer and set of shapes."""
 
+import math
 import threading
 import time
 from collections import OrderedDict
@@ -14,10 +15,13 @@ import numpy as np
 from hon_jax.errors import InputError
 from hon_jax.objective.blocks import ACCELERATOR_BLOCK, CPU_BLOCK
 from hon_jax.objective.loss import Loss
+from hon_jax.objective.network_loss import NetworkLoss
 from hon_jax.trainers.base import Trainer
+from hon_jax.training import disk_cache
 from hon_jax.training.loop import Log, Loop, Orders, Task
 
 MOST_PROGRAMS = 512
+Facts = tuple[int, int, list[tuple[tuple[int, ...], str]]]  # step cost, first cost, shapes of the state
 # XLA leaves half of an AVX-512 register unused unless it is told otherwise.
 CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
@@ -32,6 +36,10 @@ class Place:
     @property
     def block(self) -> int:
         return CPU_BLOCK if self.device.platform == "cpu" else ACCELERATOR_BLOCK
+
+    @property
+    def compiler_options(self) -> dict[str, Any] | None:
+        return CPU_OPTIONS if self.device.platform == "cpu" else None
 
 
 @contextmanager
@@ -48,70 +56,79 @@ def arithmetic(dtype: Any, device: Any) -> Iterator[None]:
 
 
 class Program:
-    def __init__(self, loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log) -> None:
-        self.place, self.dtype, self._loop = place, task.starts.dtype, Loop(loss, trainer)
+    """`cache_key`, if given, is the same for equal programs in other processes."""
+
+    def __init__(
+        self, loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log, cache_key: str | None
+    ) -> None:
+        started = time.perf_counter()
+        self.place, self.dtype, self._cache_key = place, task.starts.dtype, cache_key
+        self._loss = loss  # keeps a user's function alive, and with it the id in its key
         self.pace = 0.0
         """Evaluations a second, as last measured."""
-        self._compiled: Any = None
         self._lock = threading.Lock()
-        self._unreported = 0.0
-        self._trace(task, log)
+        with arithmetic(self.dtype, place.device):
+            found = cache_key and disk_cache.load(cache_key, place.device)
+            self._compiled, self._facts = found or (None, self._trace(Loop(loss, trainer), task, log))
+        self.step_cost, self.first_cost, self.state = self._facts
+        self._outputs = jax.tree.structure((0, log, [0] * len(self.state), 0, 0, 0))
+        self._unreported = time.perf_counter() - started
 
-    def _trace(self, task: Task, log: Log) -> None:
-        started, loop = time.perf_counter(), self._loop
-        orders = np.zeros(len(Orders._fields), "int32")
+    def _trace(self, loop: Loop, task: Task, log: Log) -> Facts:
+        orders, width = np.zeros(len(Orders._fields), "int32"), self.place.width
 
-        def advance(orders: Any, task: Task, log: Log, attempt: list[Any]) -> Any:
-            steps, log, new, *rest = loop.advance(
-                Orders(*orders), task, log, jax.tree.unflatten(structure, attempt)
-            )
-            return steps, log, jax.tree.leaves(new), new.weights, *rest
+        # Flat arguments and results, so that a stored program needs none of the trainer's classes.
+        def advance(*flat: Any) -> list[Any]:
+            orders, task, log, attempt = jax.tree.unflatten(inputs, flat)
+            steps, log, new, *rest = loop.advance(Orders(*orders), task, log, attempt)
+            return jax.tree.leaves((steps, log, new, new.weights, *rest))
 
-        with arithmetic(self.dtype, self.place.device):
-            try:
-                leaves, structure = jax.tree.flatten(
-                    jax.eval_shape(loop.begin, Orders(*orders), task, log)[1]
-                )
-                self.state = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
-                width = self.place.width
-                arguments = jax.tree.map(
-                    lambda a: jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype),
-                    (orders, task, log, self.state),
-                )
-                self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*arguments)
-            except jax.errors.UnexpectedTracerError:
-                raise InputError(
-                    "call the objective directly in `step`, not inside a `lax` loop or `vmap`."
-                ) from None
-        self.step_cost = loop.costs["step"]
-        self.first_cost = loop.costs["init"] + self.step_cost
-        if not self.step_cost:
+        try:
+            attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log)[1]
+            leaves, inputs = jax.tree.flatten((orders, task, log, attempt))
+            shapes = [jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype) for a in leaves]
+            self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*shapes)
+        except jax.errors.UnexpectedTracerError:
+            raise InputError(
+                "call the objective directly in `step`, not in a `lax` loop or `vmap`."
+            ) from None
+        if not loop.costs["step"]:
             raise InputError("its `step` never calls the objective, so it would never spend its budget.")
-        self._unreported += time.perf_counter() - started
+        state = [(leaf.shape, leaf.dtype.name) for leaf in jax.tree.leaves(attempt)]
+        return loop.costs["step"], sum(loop.costs.values()), state
 
     @property
     def state_bytes(self) -> int:
-        return sum(leaf.size * leaf.dtype.itemsize for leaf in self.state)
+        return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in self.state)
 
-    def compile(self) -> float:
-        """Compile if that is still to do, and return the seconds spent on this program that nobody has reported."""
-        with self._lock, arithmetic(self.dtype, self.place.device):
+    def compile(self) -> None:
+        with self._lock:
             if self._compiled is None:
                 started = time.perf_counter()
-                options = CPU_OPTIONS if self.place.device.platform == "cpu" else None
-                self._compiled, self._traced = self._traced.lower().compile(options), None
+                with arithmetic(self.dtype, self.place.device):
+                    self._compiled = self._traced.lower().compile(self.place.compiler_options)
+                del self._traced
+                if self._cache_key:
+                    disk_cache.store(self._cache_key, self._compiled, self._facts)
                 self._unreported += time.perf_counter() - started
+
+    def compile_seconds(self) -> float:
+        """The time spent on this program, told once."""
+        with self._lock:
             seconds, self._unreported = self._unreported, 0.0
         return seconds
 
     def __call__(self, calls: Sequence[Any]) -> list[Any]:
         """Advance up to `place.width` runs. NumPy goes in and comes out."""
+        lanes, width = [jax.tree.leaves(call) for call in calls], self.place.width
         with arithmetic(self.dtype, self.place.device):
-            if self.place.width == 1:
-                return [jax.tree.map(np.asarray, self._compiled(*call)) for call in calls]
-            lanes = [*calls, *[calls[-1]] * (self.place.width - len(calls))]
-            stacked = jax.tree.map(np.asarray, self._compiled(*jax.tree.map(lambda *a: np.stack(a), *lanes)))
-        return [jax.tree.map(lambda a, k=k: a[k], stacked) for k in range(len(calls))]
+            if width == 1:
+                answers = [map(np.asarray, self._compiled(*lane)) for lane in lanes]
+            else:
+                padded = [*lanes, *[lanes[-1]] * (width - len(lanes))]
+                stacked = jax.device_get(self._compiled(*map(np.stack, zip(*padded, strict=True))))
+                answers = [map(np.asarray, lane) for lane in zip(*stacked, strict=True)][: len(lanes)]
+            return [jax.tree.unflatten(self._outputs, answer) for answer in answers]
 
 
 _programs: OrderedDict[Hashable, Program] = OrderedDict()
@@ -125,7 +142,10 @@ def program_for(loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log
     if (program := _programs.get(key)) is None:
         with _tracing:
             if (program := _programs.get(key)) is None:
-                program = _programs[key] = Program(loss, trainer, place, task, log)
+                shipped = trainer.built_in() and isinstance(loss, NetworkLoss) and loss.network.built_in()
+                program = _programs[key] = Program(
+                    loss, trainer, place, task, log, repr(key) if shipped else None
+                )
             if len(_programs) > MOST_PROGRAMS:
                 _programs.popitem(last=False)
     return program

@@ -116,6 +116,7 @@ class NetworkSetup(Setup):
         tolerance: float | None,
         block: int,
         rng: np.random.Generator,
+        hold: bool = True,
     ) -> None:
         self.sample, self.blank = sample, Model.blank(network, sample, dtype)
         network, (x, y) = self.blank.network, sample.train
@@ -126,7 +127,7 @@ class NetworkSetup(Setup):
         start = network.placed(x / self.blank.input_scale, self.blank.input_scale, rng)
         placed = layout.flatten(start, np.nan)
         fixed = layout.assign(np.full(layout.size, np.nan), network.fixed)
-        held = ~np.isnan(fixed) | (layout.flatten(dict.fromkeys(network.held(), 1)) > 0)
+        held = ~np.isnan(fixed) | (layout.flatten(dict.fromkeys(network.held() if hold else (), 1)) > 0)
         if held.all():
             raise InputError("all weights are fixed, so there is nothing to train.")
         centre, free = np.nan_to_num(np.where(np.isnan(fixed), placed, fixed)), np.flatnonzero(~held)
@@ -150,6 +151,11 @@ class NetworkSetup(Setup):
         self.validation = sample.validation and self._data(sample.validation)
         if parts := network.parts(*shape):
             self.parts = layout.flatten(parts).astype(int)[free]
+
+    def rescale(self, model: Model) -> None:
+        """Prepare the training rows as a trained model does."""
+        self.blank, self.unit = model, model.target_scale**2
+        self.data = self._data(self.sample.train)
 
     def _data(self, rows: Rows) -> Data:
         blank, (x, y) = self.blank, rows

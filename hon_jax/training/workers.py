@@ -51,7 +51,8 @@ def _side_by_side(cell: Cell, runs: Sequence[int], place: Place, check: Callable
         answers = {}
         for program, lanes in calls.items():
             asked = time.perf_counter()
-            compiling += program.compile()
+            program.compile()
+            compiling += program.compile_seconds()
             ready = time.perf_counter()
             answers |= zip(lanes, program(list(lanes.values())), strict=True)
             spent = [int(answers[lane][1].tally.spent) - courses[lane].spent for lane in lanes]

@@ -1,0 +1,1 @@
+"""Statistics of runs. Diverged runs stay in every denominator."""

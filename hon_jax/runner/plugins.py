@@ -1,0 +1,25 @@
+"""Loading the user's own classes. Only `--plugin` does this; a config never can."""
+
+import hashlib
+import importlib.util
+import sys
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+
+from hon_jax.errors import InputError, at
+from hon_jax.files import read_bytes
+
+
+def load_plugin(path: Path) -> None:
+    """Execute a Python file. The trainers, networks and problems that it defines become known by name."""
+    source = read_bytes(path, 2**24)
+    name = "hon_plugin_" + hashlib.sha256(source).hexdigest()[:12]
+    spec = importlib.util.spec_from_loader(name, SourceFileLoader(name, str(path.resolve())))
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    with at(path):
+        try:
+            code = compile(source, str(path), "exec")  # not through a .pyc, which can be a second stale
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"this is not Python: {error}.") from None
+        exec(code, vars(module))

@@ -1,0 +1,92 @@
+"""Finished work on disk: a gzipped JSON file for each block of runs, under its cell's digest."""
+
+import gzip
+import json
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hon_jax.errors import InputError
+from hon_jax.files import write_atomically
+from hon_jax.records import Run, Surface
+
+FORMAT = 1
+Notify = Callable[[str], None]
+Record = TypeVar("Record")
+
+
+def print_notice(notice: str) -> None:
+    print(notice, file=sys.stderr)
+
+
+def check_format(stored: Any, path: Path) -> None:
+    if stored["format"] != FORMAT:
+        raise InputError(
+            f"{path} has the format {stored['format']!r}, and this release reads {FORMAT}. Upgrade hon-jax."
+        )
+
+
+@dataclass(frozen=True)
+class Store:
+    """Files are only ever added. A damaged one is named and passed over, so its runs count as missing."""
+
+    folder: Path
+    notify: Notify
+    damaged: list[Path] = field(default_factory=list)
+
+    def _write(self, digest: str, name: str, content: Any) -> None:
+        text = json.dumps({"format": FORMAT, "digest": digest, "content": content}, default=np.ndarray.tolist)
+        write_atomically(self.folder / digest / f"{name}.json.gz", gzip.compress(text.encode(), 1, mtime=0))
+
+    def _read(self, digest: str, pattern: str, build: Callable[[Any], Record]) -> list[Record]:
+        records = []
+        for path in sorted((self.folder / digest).glob(f"{pattern}.json.gz")):
+            try:
+                stored = json.loads(gzip.decompress(path.read_bytes()))
+                check_format(stored, path)
+                if stored["digest"] != digest:
+                    raise KeyError("digest")
+                records.append(build(stored["content"]))
+            except InputError:
+                raise
+            except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+                self.notify(f"{path} is damaged. `hon run` computes what it held again.")
+                self.damaged.append(path)
+        return records
+
+    def add_runs(self, digest: str, runs: Sequence[Run]) -> None:
+        self._write(digest, f"runs-{runs[0].run}-{runs[-1].run}", [vars(run) for run in runs])
+
+    def runs(self, digest: str, count: int) -> dict[int, Run]:
+        """Those of the first `count` runs that are stored, by number."""
+
+        def build(block: Any) -> list[Run]:
+            return [Run(**each | {key: np.array(each[key]) for key in ("curve", "counts")}) for each in block]
+
+        return {
+            run.run: run for block in self._read(digest, "runs-*", build) for run in block if run.run < count
+        }
+
+    def add_surface(self, digest: str, surface: Surface) -> None:
+        self._write(digest, "surface", vars(surface))
+
+    def surface(self, digest: str, label: str) -> Surface | None:
+        def build(stored: Any) -> Surface:
+            names, paths = stored["names"], {name: np.array(path) for name, path in stored["paths"].items()}
+            minima = np.reshape(stored["minima"], (-1, len(names) + 1))
+            return Surface(
+                names, list(map(np.array, stored["grids"])), np.array(stored["error"]), minima, paths, label
+            )
+
+        return next(iter(self._read(digest, "surface", build)), None)
+
+    def put_damaged_aside(self) -> None:
+        while self.damaged:
+            path = self.damaged.pop()
+            if path.exists():
+                path.replace(path.with_suffix(".damaged"))
