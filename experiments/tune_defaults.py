@@ -1,7 +1,8 @@
 """Choose every trainer's defaults with the same effort, on problems and seeds that no bundled config uses.
 
 Each trainer gets 32 settings: its current defaults and random draws from its grid. The best four
-run again on fresh seeds. The score is the share of runs and targets reached with the budget spent.
+run again on fresh seeds. The score is the share of runs and targets reached with the budget spent;
+on the two noisy tables, where no target is reached, it is the share of the variance explained.
 
     python experiments/tune_defaults.py [TRAINER ...]
 """
@@ -21,6 +22,19 @@ def formula(expression: str, low: float, high: float, noise: float = 0.0) -> hon
     return hon.FormulaProblem(expression=expression, range=(low, high), samples=128, noise=noise)
 
 
+def noisy_table() -> tuple[np.ndarray, np.ndarray]:
+    """Eight skewed inputs, two of them with zeros."""
+    rng = np.random.default_rng(7)
+    x = rng.lognormal(0, 0.6, (128, 8))
+    x[:, :2] *= rng.random((128, 2)) > 0.2
+    y = x[:, 0] + x[:, 2] / np.sqrt(x[:, 3]) + np.log(x[:, 4]) + rng.normal(0, 0.3, 128)
+    return x, y / y.std()
+
+
+TABLES = [
+    (hon.PUNN(hidden=2), hon.TableProblem(dataset="wine", target="proline")),
+    (hon.PUNN(hidden=3), noisy_table()),
+]
 CASES = [
     (hon.PUNN(hidden=1), formula("0.5*x**4", -1.2, 1.2)),
     (hon.PUNN(hidden=1), formula("x1**2*x2", -1.5, 1.5)),
@@ -33,11 +47,7 @@ CASES = [
     (hon.MLP(hidden=4), formula("sin(2*x1)*x2", -1, 1)),
 ]
 SCALES = {"init_scale": [0.1, 0.25, 0.5, 1.0, 2.0, 3.0]}
-RATES = {
-    "learning_rate": [0.003, 0.01, 0.03, 0.1, 0.3],
-    "momentum": [0.5, 0.9, 0.95],
-    "max_step": [0.03, 0.1, 1.0],
-}
+RATES = {"learning_rate": [0.003, 0.01, 0.03, 0.1, 0.3], "momentum": [0.5, 0.9, 0.95]}
 GENETIC = {
     "population": [30, 50, 100],
     "blend": [0.3, 0.5, 0.75, 1.0],
@@ -83,8 +93,10 @@ GRIDS: dict[type[hon.Trainer], dict[str, list[Any]]] = {
 
 
 def scores(trainer: hon.Trainer, runs: int, seed: int) -> np.ndarray:
-    results = (hon.train(*case, trainer, budget=BUDGET, runs=runs, seed=seed) for case in CASES)
-    return np.array([share_of_targets(result)[-1] for result in results])
+    results = [hon.train(*case, trainer, budget=BUDGET, runs=runs, seed=seed) for case in CASES + TABLES]
+    reached = [share_of_targets(result)[-1] for result in results[: len(CASES)]]
+    explained = [np.maximum(1 - r.train_mse / r.variance, 0).mean() for r in results[len(CASES) :]]
+    return np.array(reached + explained)
 
 
 def tune(kind: type[hon.Trainer]) -> None:
@@ -96,7 +108,7 @@ def tune(kind: type[hon.Trainer]) -> None:
     settings.sort(key=lambda each: -scores(kind(**each), runs=4, seed=1001).mean())
     for each in settings[:FINALISTS]:
         final = scores(kind(**each), runs=16, seed=1002)
-        print(f"{kind.name:12} {final.mean():.3f} {final.round(2)} {each or 'defaults'}", flush=True)
+        print(f"{kind.name:12} {final.mean():.3f} {final.round(2).tolist()} {each or 'defaults'}", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ from hon_jax.networks.base import Network
 from hon_jax.objective.loss import Loss
 from hon_jax.problems.base import Problem
 from hon_jax.problems.given import Given
-from hon_jax.records import Surface, stream
+from hon_jax.records import GRADIENT_COST, Surface, stream
 from hon_jax.trainers.base import Trainer
+from hon_jax.trainers.gd import GD
 from hon_jax.training.api import train
 from hon_jax.training.program import arithmetic
 from hon_jax.training.setups import NetworkSetup
@@ -56,6 +57,7 @@ class Landscape:
             centre, Model
         ):  # its weights mean what they do under its own scaling and stand-in for zero
             self._setup.rescale(centre)
+        self.variance = self._setup.variance
         self._layout = self._setup.definition.layout
         self.centre = self._point(centre or {}, self._layout.assign(self._setup.centre, network.fixed))
 
@@ -72,6 +74,28 @@ class Landscape:
             )
         with arithmetic("float64", self._place.device):
             return jax.device_get(_compiled[loss.key][which](points, self.centre, self._setup.data))
+
+    def errors(self, points: np.ndarray) -> np.ndarray:
+        """At flat vectors of all weights, like `centre`."""
+        return self._errors(points, lambda block: block)
+
+    def descend(self, names: Sequence[str] | None, starts: np.ndarray, rule: GD, steps: int) -> np.ndarray:
+        """Where each start is after so many steps. Rows hold the named weights, or with None all of them."""
+        network = self.restricted(names) if names else self.network
+        named = [
+            dict(zip(names, row, strict=True)) if names else self._layout.unflatten(row) for row in starts
+        ]
+        terms = {"budget": GRADIENT_COST * len(starts) * steps, "seed": self.seed, "tolerance": 0}
+        result = train(
+            network,
+            self.problem,
+            rule.replace(population=len(starts)),
+            start=named,
+            record_path=True,
+            **terms,
+        )
+        ends = result.last[0]
+        return ends[:, self.axes(names)] if names else ends
 
     def _errors(self, coordinates: np.ndarray, place: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         blocks = (coordinates[k : k + POINTS_AT_ONCE] for k in range(0, len(coordinates), POINTS_AT_ONCE))

@@ -44,7 +44,7 @@ def targets(axes: Axes, contest: Contest, styles: Styles) -> None:
     for name, cell in contest.cells.items():
         axes.plot(cell.checkpoints, share_of_targets(cell), label=name, **styles[name])
         if cell.solved.any():
-            marks = slice(-1, None, -12)
+            marks = np.flatnonzero(share_solved(cell))[::-8]
             axes.plot(
                 cell.checkpoints[marks], share_solved(cell)[marks], "o", ms=3, color=styles[name]["color"]
             )

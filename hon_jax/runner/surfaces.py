@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from hon_jax.errors import InputError
+from hon_jax.landscape import Landscape
 from hon_jax.networks.base import Network
 from hon_jax.problems.base import Problem
 from hon_jax.records import Surface
@@ -54,15 +55,16 @@ class SurfaceEntry(Settings):
             raise InputError(f"the label {surface.label!r} is used twice.")
         return surface.replace(problem=surface.problem.located(folder))
 
-    def compute(self) -> Surface:
-        from hon_jax.landscape import Landscape
-
+    def landscape(self) -> Landscape:
         centre: Any = self.centre
         if self.trained_by:
             centre = train(
                 self.network, self.problem, self.trained_by, budget=self.budget, seed=self.seed
             ).best
-        landscape = Landscape(self.network, self.problem, centre, seed=self.seed)
+        return Landscape(self.network, self.problem, centre, seed=self.seed)
+
+    def compute(self) -> Surface:
+        landscape = self.landscape()
         if self.through:
             return replace(landscape.line(self.through, self.points), label=self.label)
         return replace(

@@ -1,0 +1,1 @@
+"""The sources' claims, each set beside a measurement."""
