@@ -1,23 +1,30 @@
-"""Benchmark B: processor time for each exact fit of a planted sum of power products.
+"""Benchmark B: the time for each exact fit of a planted sum of power products.
 
-    python experiments/benchmarks/exact_fit.py [--problems 8] [--runs 16] [--scipy-starts 6]
+    python experiments/benchmarks/exact_fit.py [--problems 8] [--runs 16] [--scipy-starts 12]
 
 `varpro`, through `hon.train` and with its restarts, against SciPy's Levenberg-Marquardt on the same network
 with an analytic Jacobian, restarted from random weights. Both use float64, and failures count in the time.
-Where SciPy never succeeds, the ratio is a lower bound: it is credited with one success.
+Where SciPy never succeeds, the ratio is a lower bound: it is credited with one success. "Whole" is
+all of `hon.train`, with each run's setup, float64 check and record; "loop" is the compiled search alone.
+The command keeps to one core.
 """
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import cyclopts
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 import hon_jax as hon
 from hon_jax.report.table import Table
-from hon_jax.trainers.varpro import VarPro
 
 ROWS, SOLVED, BUDGET = 500, 1e-10, 50_000
 SHAPES = [(3, 2), (4, 3), (5, 5), (8, 6)]
@@ -61,45 +68,68 @@ def scipy_solves(X: np.ndarray, y: np.ndarray, units: int, random: np.random.Gen
         return 2 * least_squares(errors, start, jacobian, method="lm", max_nfev=400).cost / len(y) < SOLVED
 
 
+@contextmanager
+def loop_times() -> Iterator[list[float]]:
+    """The seconds of each call of a compiled training loop."""
+    from hon_jax.training.program import Program
+
+    seconds, call = [], Program.__call__
+
+    def timed(program: Program, *arguments: Any) -> Any:
+        begin = time.perf_counter()
+        answer = call(program, *arguments)
+        seconds.append(time.perf_counter() - begin)
+        return answer
+
+    with patch.object(Program, "__call__", timed):
+        yield seconds
+
+
 def compare(inputs: int, units: int, signed: bool, problems: int, runs: int, scipy_starts: int) -> dict:
     data = [planted(seed, inputs, units, signed) for seed in range(problems)]
 
     def ours(problem: tuple, count: int) -> int:
         settings = {"budget": BUDGET, "runs": count, "tolerance": SOLVED, "dtype": "float64"}
-        return int(hon.train(hon.PUNN(hidden=units), problem, VarPro(), **settings).solved.sum())
+        return int(hon.train(hon.PUNN(hidden=units), problem, hon.VarPro(), **settings).solved.sum())
 
-    clock = [time.process_time()]
+    clock = [time.perf_counter()]
     ours(data[0], 1)
-    clock.append(time.process_time())
-    solved = sum(ours(problem, runs) for problem in data)
-    clock.append(time.process_time())
+    clock.append(time.perf_counter())
+    with loop_times() as loop:
+        solved = sum(ours(problem, runs) for problem in data)
+    clock.append(time.perf_counter())
     random = np.random.default_rng(0)
     theirs = sum(scipy_solves(*problem, units, random) for problem in data for _ in range(scipy_starts))
-    first, varpro, scipy = np.diff([*clock, time.process_time()])
-    each, scipy_each = varpro / solved if solved else np.inf, scipy / max(theirs, 1)
+    first, varpro, scipy = np.diff([*clock, time.perf_counter()])
+    whole, searching = np.array([varpro, sum(loop)]) / solved if solved else (np.inf, np.inf)
+    scipy_each = scipy / max(theirs, 1)
     return {
         "inputs": f"{inputs} {'signed' if signed else 'positive'}",
         "units": units,
         "varpro solved": f"{solved}/{problems * runs}",
-        "varpro ms": 1e3 * each,
+        "whole ms": 1e3 * whole,
+        "loop ms": 1e3 * searching,
         "compile s": first,
         "SciPy solved": f"{theirs}/{problems * scipy_starts}",
         "SciPy ms": 1e3 * scipy_each,
-        "ratio": scipy_each / each,
+        "whole ratio": scipy_each / whole,
+        "loop ratio": scipy_each / searching,
     }
 
 
-def measure(data: Path | None = None, problems: int = 8, runs: int = 16, scipy_starts: int = 6) -> list[dict]:
+def measure(data: Path | None = None, problems: int = 8, runs: int = 16, scipy_starts: int = 12) -> list[dict]:
     rows = []
     for signed in (False, True):
         with threadpool_limits(1):
             group = [compare(*shape, signed, problems, runs, scipy_starts) for shape in SHAPES]
-        mean = float(np.prod([row["ratio"] for row in group]) ** (1 / len(group)))
-        rows += [*group, {"inputs": f"geometric mean, {'signed' if signed else 'positive'}", "ratio": mean}]
+        means = {key: float(gmean([row[key] for row in group])) for key in ("whole ratio", "loop ratio")}
+        rows += [*group, {"inputs": f"geometric mean, {'signed' if signed else 'positive'}", **means}]
     return rows
 
 
-def main(data: Path | None = None, *, problems: int = 8, runs: int = 16, scipy_starts: int = 6) -> None:
+def main(data: Path | None = None, *, problems: int = 8, runs: int = 16, scipy_starts: int = 12) -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(Table.of(measure(data, problems, runs, scipy_starts)).markdown())
 
 

@@ -27,7 +27,7 @@ class Likelihood(Protocol):
 
 class Absolute:
     name = "absolute"
-    coefficient_scale = 3.0
+    coefficient_scale = 5.0
 
     def guess(self, y: np.ndarray) -> np.ndarray:
         return y
@@ -46,7 +46,7 @@ class Relative:
     """Residuals of log y. The targets have been made positive."""
 
     name = "relative"
-    coefficient_scale = 3.0
+    coefficient_scale = 5.0
     handicap = 4.0  # it must win by 2 in log-likelihood
 
     def guess(self, y: np.ndarray) -> np.ndarray:

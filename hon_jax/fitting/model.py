@@ -9,12 +9,11 @@ from pydantic import Field, ValidationError, model_validator
 
 from hon_jax import formula
 from hon_jax.errors import InputError, at
-from hon_jax.files import read_bytes, write_atomically
+from hon_jax.files import read_json, write_atomically
 from hon_jax.fitting.encoding import Columns
 from hon_jax.fitting.law import Law, Record
 
 FORMAT = 1
-LARGEST_FILE = 2**28
 
 
 class Input(Record):
@@ -104,13 +103,9 @@ class Fit(Record):
 
 def read_model(path: Path) -> dict[str, Any]:
     """The JSON of a stored model of any kind."""
-    raw = read_bytes(path, LARGEST_FILE)
-    try:
-        content = json.loads(raw)
-    except (ValueError, RecursionError):
-        content = None
+    content = read_json(path)
     if not isinstance(content, dict) or "kind" not in content:
-        raise InputError(f"{path} is not a model, or is damaged. Give the model.json that `hon fit` wrote.")
+        raise InputError(f"{path} is not a model. Give the model.json that `hon fit` wrote.")
     return content
 
 

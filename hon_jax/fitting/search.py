@@ -73,9 +73,10 @@ def _is_behind(path: list[Found], rival: list[Found]) -> bool:
     gap = scores[-1] - min(each.candidate.merit + each.cost for each in rival)
     units = max(each.candidate.terms.units for each in path)
     if path[0].sample.encoding.shifted:
-        return units >= 2 and gap > (scores[-2] - scores[-1]) / 2
+        return units >= 2 and gap > 2 * (scores[-2] - scores[-1])
     # A law shows itself only with its last term, so the plain columns get longer.
-    return units >= 3 and gap > (scores[-2] - scores[-1]) * (2 if units < 6 else 0)
+    pace = (scores[max(len(scores) - 3, 0)] - scores[-1]) / 2
+    return units >= 3 and gap > 2 * pace and (pace < 0.3 * path[0].sample.count or units >= 7)
 
 
 def _grow(

@@ -1,6 +1,6 @@
 """Dropping terms and rounding exponents, wherever the data cannot tell the difference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from hon_jax.fitting.sample import Candidate, Sample, Terms
 
 DENOMINATORS = np.array([1, 2, 3, 4])
 FRACTION_COSTS = np.array([2.0, 4.0, 7.0, 7.0])  # in units of deviance, like every cost here
+
+TIE_BREAK = np.arange(1 + len(DENOMINATORS)) / 2  # small tables cap the costs; the simpler should still win
 
 
 @dataclass(frozen=True)
@@ -21,16 +23,25 @@ class Rules:
 
 def cost(sample: Sample, terms: Terms) -> float:
     """The price of a formula's numbers: BIC, extended for the choice of inputs and for small tables."""
-    each = max(np.log(sample.count), 3.0)
     exponents = terms.exponents[:, sample.encoding.lower < sample.encoding.upper]
-    used = exponents[exponents != 0][:, None]
-    simple = (np.round(used * DENOMINATORS) / DENOMINATORS == used) & (np.abs(used) <= 6)
-    values = np.where(simple, np.minimum(FRACTION_COSTS, each), each).min(1).sum()
-    choices = (len(used) + (terms.odd & (terms.exponents == 0)).sum()) * np.log(max(len(sample.logs), 1))
+    used = exponents[exponents != 0]
+    choices = (terms.odd & (terms.exponents == 0)).sum() * np.log(max(len(sample.logs), 1))
     unusual_signs = (terms.odd != (terms.exponents % 2 == 1))[:, sample.encoding.signed].sum()
     numbers = len(terms.free) + len(used)
     small_table = 2 * numbers * (numbers + 1) / max(sample.count - numbers - 1, 0.5)
-    return float(each * len(terms.free) + 3 * terms.units + values + choices + unusual_signs + small_table)
+    return float(_term_costs(sample, terms) + _exponent_costs(sample, used).sum() + choices + unusual_signs + small_table)
+
+
+def _term_costs(sample: Sample, terms: Terms) -> float:
+    return max(np.log(sample.count), 3.0) * len(terms.free) + 3 * terms.units
+
+
+def _exponent_costs(sample: Sample, exponents: np.ndarray) -> np.ndarray:
+    """For naming the input and the value. A small fraction is cheaper than a fitted number."""
+    fitted, values = max(np.log(sample.count), 3.0), exponents[..., None]
+    simple = (np.round(values * DENOMINATORS) / DENOMINATORS == values) & (np.abs(values) <= 6)
+    costs = np.where(simple, np.minimum(FRACTION_COSTS, fitted), fitted).min(-1)
+    return (costs + np.log(max(len(sample.logs), 1))) * (exponents != 0)
 
 
 def simplify(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
@@ -38,7 +49,17 @@ def simplify(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
     candidate = round_exponents(sample, _drop_terms(sample, candidate, rules, rounded=False), rules)
     while (fewer := _drop_terms(sample, candidate, rules, rounded=True)) is not candidate:
         candidate = round_exponents(sample, fewer, rules)
-    return _usual_signs(sample, candidate)
+    return _usual_signs(sample, _drop_exponents(sample, candidate, rules))
+
+
+def _drop_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
+    """An exponent that was rounded early may not be needed beside the others, once they are free again."""
+    loose = refit(sample, loosened(sample, candidate.terms), candidate.fitted, steps=2)
+    fewer = round_exponents(sample, loose, replace(rules, rounding=False))
+    if np.count_nonzero(fewer.terms.exponents) == np.count_nonzero(candidate.terms.exponents):
+        return candidate
+    options = [candidate, round_exponents(sample, fewer, rules)]
+    return min(options, key=lambda each: each.merit + rules.caution * cost(sample, each.terms))
 
 
 def loosened(sample: Sample, terms: Terms) -> Terms:
@@ -58,7 +79,7 @@ def _drop_terms(sample: Sample, candidate: Candidate, rules: Rules, rounded: boo
     def price(terms: Terms) -> float:
         if rounded:
             return cost(sample, terms)
-        return max(np.log(sample.count), 3.0) * len(terms.free) + 3 * terms.units + 1.5 * terms.free.sum()
+        return _term_costs(sample, terms) + 1.5 * terms.free.sum()
 
     while (size := len(candidate.coefficients)) > 1:
         terms = candidate.terms
@@ -94,7 +115,7 @@ def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candi
 
     The covariance foretells a run of such steps, a refit checks it, and a run that fails is halved.
     """
-    limit = rules.caution * (max(np.log(sample.count), 4.0) + np.log(max(candidate.terms.free.sum(), 1)))
+    limit = rules.caution * (max(np.log(sample.count), 6.0) + np.log(max(candidate.terms.free.sum(), 1)))
     refused = np.zeros_like(candidate.terms.free)
     while plan := _plan(sample, candidate, rules, limit, refused):
         length = len(plan)
@@ -125,20 +146,21 @@ def _plan(
         return []
     spread, values = covariance(sample, candidate), terms.exponents[term, base]
     lower, upper, open_ = space.lower[base], space.upper[base], ~refused[term, base]
-    costs = np.tile(np.r_[0.0, FRACTION_COSTS], (len(term), 1))
-    costs[space.is_level[base] | (not rules.rounding), 1:] = np.inf
+    may_round = ~space.is_level[base, None] & rules.rounding
+    freedom = sample.count * degrees_left(sample, terms)
     plan, foretold = [], 0.0
     while open_.any():
         variances = np.maximum(np.diag(spread), 1e-300)
         targets = np.c_[np.zeros(len(term)), np.round(values[:, None] * DENOMINATORS) / DENOMINATORS + 0.0]
-        rises = (targets - values[:, None]) ** 2 / variances[:, None]
+        rises = freedom * np.log1p((targets - values[:, None]) ** 2 / variances[:, None] / freedom)
         allowed = (
             (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
         )
+        allowed &= may_round | (targets == 0)
         if not rules.bias:
             last = ((terms.exponents != 0) | terms.free).sum(1) + terms.odd.sum(1) == 1
             allowed &= (targets != 0) | ~last[term, None]
-        prices = np.where(allowed, rises + rules.caution * costs, np.inf)
+        prices = np.where(allowed, rises + rules.caution * _exponent_costs(sample, targets) + TIE_BREAK, np.inf)
         order = np.where(np.isfinite(prices.min(1)), variances, np.inf)
         if not np.isfinite(order[k := order.argmin()]):
             break

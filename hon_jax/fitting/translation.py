@@ -93,6 +93,6 @@ def digits_needed(law: Law, columns: Columns, y: np.ndarray, weights: np.ndarray
     for digits in range(FEWEST_DIGITS, 17):
         cut = scores(y, law.evaluate(columns, len(y), digits), weights, law.errors)
         name = "accuracy" if "accuracy" in exact else "r2"
-        if f"{cut[name]:.4f}" == f"{exact[name]:.4f}" and error_of(cut) <= 1.002 * error_of(exact) + slack:
+        if round(cut[name], 4) == round(exact[name], 4) and error_of(cut) <= 1.002 * error_of(exact) + slack:
             return digits
     return 17

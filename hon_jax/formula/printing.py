@@ -4,6 +4,8 @@ import keyword
 import re
 from typing import Any
 
+import numpy as np
+
 from hon_jax.formula.tree import (
     FUNCTIONS,
     PI,
@@ -45,6 +47,8 @@ def _print(node: Formula, pretty: bool) -> str:
         return f"({printed})" if isinstance(part, bracketed) else printed
 
     match node:
+        case Number(value) if pretty and abs(value) >= 1e6 and value % 1000 == 0:
+            return np.format_float_scientific(value, trim="-")
         case Number(value):
             return ("π" if pretty else "pi") if node == PI else repr(float(value)).removesuffix(".0")
         case Variable(name):

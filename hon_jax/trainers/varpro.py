@@ -9,12 +9,13 @@ from hon_jax import projection
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
 from hon_jax.settings import setting
-from hon_jax.trainers.base import Trainer, choose, usable
+from hon_jax.trainers.base import Trainer, choose, init_scale, usable
 from hon_jax.trainers.varpro_products import ProductSearch
 from hon_jax.trainers.varpro_search import Point, Search
 
 IDLE_STEPS = 3
-GAIN, RECORD_GAIN = 0.03, 0.003  # a step that gains a smaller share is idle; the best attempt gets longer
+LEAST_GAIN = 0.015  # a step is idle if it takes a smaller share off the loss
+CATCH_UP = 0.2  # or a smaller share off the gap to the best attempt
 POLISH_FROM = 0.9  # the share of the budget after which the best attempt is taken to its minimum
 
 
@@ -40,7 +41,8 @@ class VarPro(Trainer):
 
     name = "varpro"
 
-    damping: float = setting(0.03, "The first damping of each attempt, relative to the curvature.", gt=0)
+    init_scale: float = init_scale(0.5)
+    damping: float = setting(0.1, "The first damping of each attempt, relative to the curvature.", gt=0)
 
     def init(self, key: Array, objective: Objective, starts: Array) -> State:
         search = _search(objective)
@@ -61,7 +63,8 @@ class VarPro(Trainer):
         damping = jnp.minimum(projection.next_damping(jnp, state.damping, better), 1e10)
 
         leads = search.is_network(point.position) & (point.loss < state.record)
-        gain = jnp.where(leads, RECORD_GAIN, GAIN)
+        behind = jnp.where(search.is_network(point.position), 1 - state.record / point.loss, 0)
+        gain = jnp.maximum(LEAST_GAIN, CATCH_UP * behind)
         idle = jnp.where(point.loss < (1 - gain) * old.loss, 0, state.idle + jnp.where(better, 1, 0.6))
         polishing = objective.progress > POLISH_FROM
         stalled = (idle >= IDLE_STEPS) | ~jnp.isfinite(point.loss) | search.should_move_on(point)

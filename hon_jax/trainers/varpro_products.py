@@ -20,9 +20,10 @@ from hon_jax.objective.network_loss import Data
 from hon_jax.trainers.base import choose
 from hon_jax.trainers.varpro_search import Point, Search
 
-CYCLE = 6  # one attempt in so many starts afresh; the others replace a unit of the best since then
+CYCLE = 4  # one attempt in so many starts afresh; the others replace a unit of the best since then
 MOST_SIGNS = 16  # inputs among which all products of signs are compared
 STEPS_A_UNIT = 3
+LONGEST_STEP = 2.0  # in a unit's exponents; a longer one would turn a weak unit into a spike
 
 
 class Units(NamedTuple):
@@ -148,6 +149,7 @@ class ProductSearch(Search):
 
     def moved(self, position: Units, change: Array) -> Units:
         change = change.reshape(self.shape[0], -1)
+        change = change / jnp.maximum(jnp.linalg.norm(change, axis=1, keepdims=True) / LONGEST_STEP, 1)
         return position._replace(
             exponents=position.exponents + change[:, : self.shape[1]],
             distortion=position.distortion + (change[:, -1] if self.turns else 0),
@@ -202,7 +204,7 @@ class ProductSearch(Search):
         finished = now._replace(
             exponents=exponents, distortion=drawn.distortion * (not self.turns), live=drawn.live
         )
-        direct = (now.live == 0) & (turn % 3 == 2)  # for targets that do not follow whole exponents
+        direct = (now.live == 0) & (turn == CYCLE - 1)  # for targets that do not follow whole exponents
         return choose(complete, finished, choose(direct, drawn, new)), memory
 
     def _drawn(self, key: Array) -> tuple[Units, Array]:
