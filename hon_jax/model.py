@@ -233,6 +233,10 @@ class Model:
                 model.params[name] = np.array(stored["params"][name], float).reshape(shape)
             if not count or not model.n_outputs:
                 raise ValueError("no inputs or no outputs")
+            if len(model.classes) == 1 or not all(
+                isinstance(each, str | int | float) for each in model.classes
+            ):
+                raise ValueError("the classes are not two or more labels")
         except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
             raise InputError(f"the model is damaged ({error!r}).") from None
         return model

@@ -109,6 +109,7 @@ class Component(Settings):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if "name" not in vars(cls):
+            cls.name = cls.__name__  # for labels; only a name of its own puts a class in the catalogue
             return
         if not cls.built_in() and (rival := cls.catalogue().get(cls.name)) and rival.built_in():
             raise InputError(f"the {cls.kind} name {cls.name!r} is taken; give {cls.__name__} another.")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import get_opaque_trace_state
 
 from hon_jax.errors import InputError
 from hon_jax.networks.arithmetic import Array
@@ -50,6 +51,7 @@ class Objective:
         self.size, self.dtype = len(loss.free), space.low.dtype
         self.progress = progress
         """The share of this trainer's budget that is spent, for schedules."""
+        self._trace = get_opaque_trace_state()
         self.most_cost = 0
         """What the calls so far can cost at most. The loop takes no step that could pass the budget."""
 
@@ -157,9 +159,15 @@ class Objective:
 
     def charge(self, kind: str, most: int, cost: int, count: Array | None = None) -> None:
         """Spend `cost` on each of `count` things of one of the `COUNTS`; `most` bounds a traced count."""
+        if get_opaque_trace_state() != self._trace:
+            raise InputError(
+                "call the objective directly in `step`, not inside a `lax` loop, `cond` or `vmap`."
+            )
         self.most_cost += most * cost
         each = np.array([cost, *(name == kind for name in COUNTS)], "int32")
-        self.tally = self.tally._replace(counts=self.tally.counts + each * (most if count is None else count))
+        self.tally = self.tally._replace(
+            counts=self.tally.counts + each * (most if count is None else count.astype("int32"))
+        )
 
     def _charge_by_weight(self, kind: str, base: int, each: int, among: np.ndarray) -> None:
         self.charge(kind, 1, base + each * len(among))

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from hon_jax.problems.base import Problem
 from hon_jax.settings import Component
+from hon_jax.trainers.base import Trainer
 from hon_jax.versions import versions
 
 INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -34,15 +35,11 @@ def _decisive(value: Any) -> Any:
         return value
     settings = {key: _decisive(getattr(value, key)) for key in type(value).model_fields if key != "label"}
     if isinstance(value, Component):
-        # Which settings were given matters to a chain, whose stages inherit the others.
-        given = (
-            sorted(value.model_fields_set - {"label"})
-            if value.name == "chain" or settings.get("share")
-            else []
-        )
+        if isinstance(value, Trainer) and value.sequence():  # with what the stages inherit
+            settings["stages"] = _decisive(value.sequence())
         code = b"".join(_code(type(value), set())) if not value.built_in() else b""
         content = value.content() if isinstance(value, Problem) else b""
-        settings |= {"name": value.name, "given": given, "code": hashlib.sha256(code + content).hexdigest()}
+        settings |= {"name": value.name, "code": hashlib.sha256(code + content).hexdigest()}
         if value.built_in():
             settings.pop("path", None)
     return settings

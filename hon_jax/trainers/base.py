@@ -85,4 +85,4 @@ def choose(condition: Array, yes: Any, no: Any) -> Any:
 
 def usable(loss: Array, *slopes: Array) -> Array:
     """Whether a loss and its derivatives are all finite."""
-    return jnp.isfinite(loss + sum(0 * abs(each).max() for each in slopes))
+    return jnp.isfinite(loss + sum(0 * abs(each).max(initial=0) for each in slopes))

@@ -83,15 +83,10 @@ class Program:
             steps, log, new, *rest = loop.advance(Orders(*orders), task, log, attempt)
             return jax.tree.leaves((steps, log, new, new.weights, *rest))
 
-        try:
-            attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log)[1]
-            leaves, inputs = jax.tree.flatten((orders, task, log, attempt))
-            shapes = [jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype) for a in leaves]
-            self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*shapes)
-        except jax.errors.UnexpectedTracerError:
-            raise InputError(
-                "call the objective directly in `step`, not in a `lax` loop or `vmap`."
-            ) from None
+        attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log)[1]
+        leaves, inputs = jax.tree.flatten((orders, task, log, attempt))
+        shapes = [jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype) for a in leaves]
+        self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*shapes)
         if not loop.costs["step"]:
             raise InputError("its `step` never calls the objective, so it would never spend its budget.")
         state = [(leaf.shape, leaf.dtype.name) for leaf in jax.tree.leaves(attempt)]

@@ -1,0 +1,142 @@
+"""Other libraries training a PUNN, each at its best. Every function returns a callable that gives each run's mse."""
+
+import logging
+from collections.abc import Callable
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from evosax import algorithms
+from scipy.optimize import differential_evolution
+
+Trial = Callable[[], np.ndarray]
+POPULATION, GENERATIONS, STEPS = 50, 200, 2000
+LEARNING_RATE, MOMENTUM, SCALE = 0.01, 0.9, 0.1
+
+
+def size(inputs: int, units: int) -> int:
+    return units * (inputs + 2) + 1
+
+
+def plain_mse(weights: Any, x: Any, y: Any) -> Any:
+    """The network as one would first write it in JAX."""
+    units = (len(weights) - 1) // (x.shape[1] + 2)
+    exponents, distortion, outer = jnp.split(weights[:-1], [units * x.shape[1], units * (x.shape[1] + 1)])
+    exponents = exponents.reshape(units, -1)
+    hidden = jnp.exp(jnp.log(jnp.abs(x)) @ exponents.T) * jnp.cos(
+        jnp.pi * ((x < 0) @ exponents.T + distortion)
+    )
+    return jnp.nan_to_num(jnp.mean((hidden @ outer + weights[-1] - y) ** 2), nan=jnp.inf, posinf=jnp.inf)
+
+
+def numpy_mse(x: np.ndarray, y: np.ndarray, units: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Of a whole population, in float32, with the logarithms taken once."""
+    logs = np.log(abs(x)).T.astype("float32")
+    signs = np.float32(np.pi) * np.r_[x.T < 0, np.ones((1, len(x)))].astype("float32")
+    inputs, y = x.shape[1], y.astype("float32")
+
+    def loss(members: np.ndarray) -> np.ndarray:
+        members = members.astype("float32")
+        exponents = members[:, : units * inputs].reshape(-1, inputs)
+        distortion = members[:, units * inputs : units * (inputs + 1)].reshape(-1, 1)
+        with np.errstate(all="ignore"):
+            hidden = np.exp(exponents @ logs)
+            hidden *= np.cos(np.c_[exponents, distortion] @ signs)
+            outputs = members[:, None, -units - 1 : -1] @ hidden.reshape(len(members), units, -1)
+            return np.nan_to_num(
+                np.mean((outputs[:, 0] + members[:, -1:] - y) ** 2, 1), nan=1e30, posinf=1e30
+            )
+
+    return loss
+
+
+def _over_runs(run: Callable[..., Any], x: np.ndarray, y: np.ndarray, runs: int) -> Trial:
+    """`x` and `y` are shared by the runs, or have a leading axis with a sample for each."""
+    axis = 0 if x.ndim == 3 else None
+    many = jax.jit(jax.vmap(run, (0, axis, axis)))
+    return lambda: np.asarray(
+        many(jax.random.split(jax.random.key(0), runs), x.astype("float32"), y.astype("float32"))
+    )
+
+
+def evosax(
+    name: str, x: np.ndarray, y: np.ndarray, units: int, runs: int, generations: int = GENERATIONS
+) -> Trial:
+    dimensions = size(x.shape[-1], units)
+    algorithm = getattr(algorithms, name)(POPULATION, jnp.zeros(dimensions))
+    params = algorithm.default_params
+
+    def run(key: Any, x: Any, y: Any) -> Any:
+        losses = jax.vmap(lambda weights: plain_mse(weights, x, y))
+        members = jax.random.uniform(key, (POPULATION, dimensions), minval=-SCALE, maxval=SCALE)
+
+        def generation(state: Any, key: Any) -> Any:
+            members, state = algorithm.ask(key, state, params)
+            return algorithm.tell(key, members, losses(members), state, params)[0], None
+
+        state = algorithm.init(key, members, losses(members), params)
+        return jax.lax.scan(generation, state, jax.random.split(key, generations - 1))[0].best_fitness
+
+    return _over_runs(run, x, y, runs)
+
+
+def optax_sgd(x: np.ndarray, y: np.ndarray, units: int, runs: int, steps: int = STEPS) -> Trial:
+    optimizer = optax.sgd(LEARNING_RATE, MOMENTUM)
+
+    def run(key: Any, x: Any, y: Any) -> Any:
+        def step(carry: Any, _: None) -> Any:
+            weights, state = carry
+            loss, slope = jax.value_and_grad(lambda weights: plain_mse(weights, x, y) / 2)(weights)
+            change, state = optimizer.update(slope, state)
+            return (weights + change, state), 2 * loss
+
+        weights = jax.random.uniform(key, (size(x.shape[1], units),), minval=-SCALE, maxval=SCALE)
+        return jax.lax.scan(step, (weights, optimizer.init(weights)), length=steps)[1].min()
+
+    return _over_runs(run, x, y, runs)
+
+
+def _first_members(run: int, dimensions: int) -> np.ndarray:
+    return np.random.default_rng(run).uniform(-SCALE, SCALE, (POPULATION, dimensions))
+
+
+def pyswarms_pso(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
+    loss, dimensions = numpy_mse(x, y, units), size(x.shape[1], units)
+
+    def trial() -> np.ndarray:
+        with TemporaryDirectory() as scratch, chdir(scratch):  # it writes a log where it stands
+            from pyswarms.single import GlobalBestPSO
+
+            logging.disable(logging.INFO)
+            np.random.seed(0)
+            options = {"w": 0.7298, "c1": 1.49618, "c2": 1.49618}
+            swarms = (
+                GlobalBestPSO(POPULATION, dimensions, options, init_pos=_first_members(k, dimensions))
+                for k in range(runs)
+            )
+            return np.array([swarm.optimize(loss, GENERATIONS, verbose=False)[0] for swarm in swarms])
+
+    return trial
+
+
+def scipy_de(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
+    loss, dimensions = numpy_mse(x, y, units), size(x.shape[1], units)
+    options = {
+        "maxiter": GENERATIONS - 1,
+        "tol": 0,
+        "polish": False,
+        "vectorized": True,
+        "updating": "deferred",
+    }
+
+    def run(k: int) -> float:
+        first = _first_members(k, dimensions)
+        return differential_evolution(
+            lambda w: loss(w.T), [(-10, 10)] * dimensions, init=first, rng=k, **options
+        ).fun
+
+    return lambda: np.array([run(k) for k in range(runs)])

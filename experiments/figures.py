@@ -1,0 +1,16 @@
+"""Make the figures that the README and the docs show. It runs `compare` and `hon reproduce` under results/."""
+
+import shutil
+from pathlib import Path
+
+import hon_jax as hon
+
+FIGURES = Path(__file__).parents[1] / "docs" / "figures"
+
+if __name__ == "__main__":
+    FIGURES.mkdir(exist_ok=True)
+    hon.run("compare", "results/compare")
+    hon.reproduce("results/reproduce")
+    shutil.copy("results/compare/figures/convergence.png", FIGURES)
+    for name in ("figure-3-9", "basins-cube", "parity-bits"):
+        shutil.copy(f"results/reproduce/figures/{name}.png", FIGURES)

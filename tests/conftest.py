@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["HON_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def hon_call(capsys, tmp_path, monkeypatch):
+    """The command line in this process, in an empty folder: status, output and notices."""
+    from hon_jax.cli import call
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = call(list(map(str, arguments)))
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def hon_process(tmp_path):
+    """Starts the command line as a process of its own."""
+    started = []
+
+    def start(*arguments, prelude="pass"):
+        code = f"{prelude}; from hon_jax.cli import main; main()"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(
+            subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd=tmp_path, **pipes)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import hon_jax as hon
+from hon_jax.landscape.basins import UNSTABLE, basins
+
+Z = (np.arange(2000) + 0.5) / 1000 - 1  # the midpoint rule, so that means are integrals
+
+
+def expected(v, w):
+    c = np.cos(np.pi * v)
+    return (2 / 7 - 2 * w * (1 - c) / (v + 4) + w**2 * (1 + c**2) / (2 * v + 1)) / 4
+
+
+@pytest.fixture(scope="module")
+def cube():
+    return hon.Landscape(hon.PUNN(hidden=1), (Z, Z**3), {"v11": 3, "w11": 1})
+
+
+def test_the_surface_agrees_with_the_closed_form(cube):
+    surface = cube.surface({"v11": (0, 4), "w11": (-1, 1.5)}, points=41)
+    np.testing.assert_allclose(
+        surface.error, expected(*np.meshgrid(*surface.grids, indexing="ij")), atol=2e-5
+    )
+    np.testing.assert_allclose(surface.minima[:, :2], [[3, 1], [1.19, 0.71]], atol=0.01)
+
+
+def test_a_slice_has_the_closed_forms_minima(cube):
+    v = np.linspace(0, 4, 40_001)
+    error = expected(v, 1)
+    minima = v[1:-1][(error[1:-1] < error[:-2]) & (error[1:-1] < error[2:])]
+    np.testing.assert_allclose(np.sort(cube.surface({"v11": (0, 4)}).minima[:, 0]), minima, atol=1e-3)
+
+
+def test_a_line_passes_through_its_points(cube):
+    line = cube.line([{"v11": 1, "w11": 0.5}, {"v11": 3}, {"v11": 2, "w11": -1}], points=11)
+    np.testing.assert_allclose(line.error[[1, 5, 9]], [expected(1, 0.5), 0, expected(2, -1)], atol=1e-5)
+
+
+def test_paths_lie_on_the_surface(cube):
+    paths = cube.surface(
+        {"v11": (0, 4), "w11": (-1, 1.5)}, 11, [hon.GD(start={"v11": 2.6, "w11": 0.5})]
+    ).paths
+    np.testing.assert_allclose(paths["gd"][:, 2], expected(*paths["gd"][:, :2].T), atol=1e-5)
+    np.testing.assert_allclose(paths["gd"][-1, :2], [3, 1], atol=1e-2)
+
+
+def test_basins_tell_minima_from_oscillation(cube):
+    surface, starts = (
+        cube.surface({"v11": (0, 4), "w11": (-1, 1.5)}, points=41),
+        np.array([[2.9, 0.9], [1.3, 0.7]]),
+    )
+    assert basins(cube, surface, starts, 0.5, 1000).tolist() == [0, 1]
+    assert basins(cube, surface, starts, 30.0, 1000).tolist() == [UNSTABLE] * 2
+
+
+@pytest.mark.parametrize("network", [hon.MLP(), hon.RBF(hidden=3)], ids=lambda n: n.name)
+def test_a_trained_model_sits_at_its_reported_error(network):
+    problem = hon.TableProblem(dataset="diabetes")
+    result = hon.train(network, problem, hon.GD(), budget=90)
+    bias = result.best.params["bias"].item()
+    surface = hon.Landscape(network, problem, result.best).surface({"bias": (bias - 1, bias + 1)}, points=3)
+    assert 2 * surface.error[1] == pytest.approx(result.train_mse[0], rel=1e-9)
+
+
+def test_an_axis_must_be_one_weight():
+    with pytest.raises(hon.InputError, match="names 2 weights"):
+        hon.Landscape(hon.PUNN(), (Z, Z)).surface({"weights": (0, 1)})
