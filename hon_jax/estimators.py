@@ -146,7 +146,7 @@ class PUNNRegressor(RegressorMixin, _PUNN):
     units : the most terms beside the bias; by default it grows while that pays, up to 8.
     bias : allow a constant term.
     rounding : round exponents to simple fractions where the data cannot tell the difference.
-    errors : "absolute", "relative", or "auto" to choose by likelihood.
+    errors : "absolute", "relative", "root" (between the two), or "auto" to choose by likelihood.
     fix, bound : by column name, the exponent or its `(low, high)` in every term.
     pick : take this point of the front `model_.laws[0].front`, counted from 1.
     effort : multiplies the starts and the patience of the search.

@@ -30,7 +30,7 @@ def fit(
     units: int | None = None,
     no_bias: Flag = False,
     no_round: Flag = False,
-    errors: Literal["auto", "absolute", "relative"] = "auto",
+    errors: Literal["auto", "absolute", "relative", "root"] = "auto",
     fix: list[str] | None = None,
     bound: list[str] | None = None,
     weights: str | None = None,
@@ -53,7 +53,7 @@ def fit(
     units: The most terms beside the constant; by default it grows while that pays, up to 8.
     no_bias: Leave out the constant term.
     no_round: Do not round exponents to simple fractions.
-    errors: Make differences or ratios small; auto takes the likelier.
+    errors: Make differences, ratios or differences of square roots small; auto takes the likeliest.
     fix: COL=V holds a column's exponent at V in every term.
     bound: COL=LO:HI keeps a column's exponent in this range; either end may be empty.
     weights: A column that weighs the rows.

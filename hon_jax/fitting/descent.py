@@ -22,9 +22,7 @@ class _Points(NamedTuple):
     merit: np.ndarray
 
 
-def _project(
-    sample: Sample, exponents: np.ndarray, basis: np.ndarray, about: np.ndarray, loss: np.ndarray
-) -> _Points:
+def _project(sample: Sample, exponents: np.ndarray, basis: np.ndarray, about: np.ndarray, loss: np.ndarray) -> _Points:
     """Solve the coefficients, with the likelihood linearised `about` earlier fitted values."""
     if sample.likelihood is ABSOLUTE:
         weighted, target = basis * sample.weights, sample.y
@@ -63,9 +61,7 @@ def _normal_equations(
             np.multiply(basis[:, k, None, block], logs[low:high], out=stack[:, size + low : size + high])
         moments += stack @ stack.mT
     gram = moments[:, :size, :size] + _ridge(sample, points.loss, size)
-    curvature, following = projection.eliminate(
-        np, gram, moments[:, :size, size:-1], moments[:, size:-1, size:-1]
-    )
+    curvature, following = projection.eliminate(np, gram, moments[:, :size, size:-1], moments[:, size:-1, size:-1])
     variance = sample.variance(points.loss)[:, None]
     unsolved = moments[:, :size, -1] - variance * sample.coefficient_precision * points.coefficients
     descent = moments[:, size:-1, -1] - (unsolved[:, None] @ following)[:, 0]
@@ -98,13 +94,9 @@ def descend(
     for step in range(1, steps + 1):
         curvature, descent = system = system or _normal_equations(sample, points, term, base)
         values = points.exponents[:, term, base]
-        held = np.where(descent > 0, values >= upper, values <= lower) | (
-            space.has_zero[base] & (values == 0)
-        )
-        movable = free[alive[:, None], term, base] & ~held
-        move = projection.damped_step(
-            np, curvature / np.outer(spread, spread), descent / spread, dampings, movable
-        )
+        held = np.where(descent > 0, values >= upper, values <= lower) | (space.has_zero[base] & (values == 0))
+        movable = free[alive[:, None], term, base] & ~held & ~space.is_switch[base]
+        move = projection.damped_step(np, curvature / np.outer(spread, spread), descent / spread, dampings, movable)
         exponents = points.exponents.copy()
         exponents[:, term, base] = np.where(movable, np.clip(values + move / spread, lower, upper), values)
         trial = _project(sample, exponents, sample.basis(exponents, signs), points.fitted, points.loss)
@@ -125,14 +117,10 @@ def descend(
             signs = None if signs is None else signs[kept]
     best = int(points.merit.argmin())
     terms = starts.take(alive[best])._replace(exponents=points.exponents[best])
-    return Candidate(
-        terms, points.coefficients[best], points.fitted[best], points.loss[best], points.merit[best]
-    )
+    return Candidate(terms, points.coefficients[best], points.fitted[best], points.loss[best], points.merit[best])
 
 
-def _first_points(
-    sample: Sample, exponents: np.ndarray, signs: np.ndarray | None, about: np.ndarray | None
-) -> _Points:
+def _first_points(sample: Sample, exponents: np.ndarray, signs: np.ndarray | None, about: np.ndarray | None) -> _Points:
     basis = sample.basis(exponents, signs)
     loss = 0.0 if about is None else sample.likelihood.losses(sample.y, about) @ sample.weights
     fitted = sample.likelihood.guess(sample.y) if about is None else about

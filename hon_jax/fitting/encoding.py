@@ -25,6 +25,7 @@ class Base:
     has_negative: bool = False
     has_positive: bool = True
     limits: tuple[float, float] = (-np.inf, np.inf)
+    is_switch: bool = False  # it is 0 or one other size, so every positive exponent does the same
 
     def logs(self, columns: Columns) -> np.ndarray:
         if self.level is not None:
@@ -44,6 +45,10 @@ class Encoding:
     @cached_property
     def has_zero(self) -> np.ndarray:
         return np.array([base.has_zero for base in self.bases], bool)
+
+    @cached_property
+    def is_switch(self) -> np.ndarray:
+        return np.array([base.is_switch for base in self.bases], bool)
 
     @cached_property
     def is_level(self) -> np.ndarray:
@@ -106,9 +111,8 @@ def _numeric(name: str, values: np.ndarray, weights: np.ndarray, shift: float, l
     # Of a column such as ±1 only the sign can matter, and of one such as 0 or 1 only the first power.
     default = (-np.inf, np.inf) if varies else (0.0, float(has_zero))
     signs = bool(values.min() < 0), bool(values.max() > 0)
-    return Base(
-        name, None, shift, centre, spread if varies else 1.0, has_zero, *signs, limits.get(name, default)
-    )
+    switch = has_zero and not varies and name not in limits
+    return Base(name, None, shift, centre, spread if varies else 1.0, has_zero, *signs, limits.get(name, default), switch)
 
 
 def _levels(name: str, values: np.ndarray, weights: np.ndarray) -> list[Base]:

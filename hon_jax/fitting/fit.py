@@ -11,7 +11,7 @@ from hon_jax.errors import InputError
 from hon_jax.fitting.descent import refit
 from hon_jax.fitting.encoding import Columns, encodings
 from hon_jax.fitting.law import Law, Point
-from hon_jax.fitting.likelihoods import ABSOLUTE, LOGISTIC, RELATIVE, Likelihood
+from hon_jax.fitting.likelihoods import ABSOLUTE, LOGISTIC, RELATIVE, ROOT, Likelihood
 from hon_jax.fitting.model import Fit, Input
 from hon_jax.fitting.options import Options
 from hon_jax.fitting.sample import Sample
@@ -75,10 +75,7 @@ def _fit(columns: Columns, targets: Columns, weights: np.ndarray, options: Optio
         if len(labels) < 2:
             raise InputError(f"{target!r} has only one class, and classifying needs two.")
         fitted = labels[1:] if len(labels) == 2 else labels
-        laws = [
-            _fit_law(columns, np.where(y == each, 1.0, -1.0), weights, options, target, each)
-            for each in fitted
-        ]
+        laws = [_fit_law(columns, np.where(y == each, 1.0, -1.0), weights, options, target, each) for each in fitted]
         laws = [laws[0].negated(labels[0]), *laws] if len(labels) == 2 else laws
     model = Fit(inputs=[Input.of(name, values) for name, values in columns.items()], laws=laws)
     if model.classes:
@@ -93,12 +90,12 @@ def _likelihoods(y: np.ndarray, errors: str, target: str, label: str | None) -> 
             raise InputError(f"classes have no {errors} errors. Leave the errors at auto.")
         return [LOGISTIC]
     one_sign = y.min() > 0 or y.max() < 0
-    if errors == "relative" and not one_sign:
+    if errors in ("relative", "root") and not one_sign:
         raise InputError(
-            f"relative errors need a target of one sign without zeros, but {target!r} runs from "
+            f"{errors} errors need a target of one sign without zeros, but {target!r} runs from "
             f"{y.min():g} to {y.max():g}. Use absolute errors."
         )
-    kinds: list[Likelihood] = [ABSOLUTE, RELATIVE] if one_sign else [ABSOLUTE]
+    kinds: list[Likelihood] = [ABSOLUTE, RELATIVE, ROOT] if one_sign else [ABSOLUTE]
     return [kind for kind in kinds if errors in ("auto", kind.name)]
 
 
@@ -120,9 +117,7 @@ def _fit_law(
     front, place = _front(found)
     if options.pick is not None:
         if options.pick > len(front):
-            raise InputError(
-                f"cannot pick formula {options.pick}: the front for {target!r} has {len(front)}."
-            )
+            raise InputError(f"cannot pick formula {options.pick}: the front for {target!r} has {len(front)}.")
         place = options.pick - 1
 
     points = []
@@ -132,9 +127,7 @@ def _fit_law(
             candidate = refit(sample, loosened(sample, candidate.terms), steps=8, tolerance=1.0)
             candidate = round_exponents(sample, candidate, replace(rules, caution=caution))
         # Where the data determine the formula, the answer is plain least squares.
-        plain = refit(
-            replace(sample, prior=0.0), candidate.terms, candidate.fitted, 30, tolerance=1e-11 * len(y)
-        )
+        plain = refit(replace(sample, prior=0.0), candidate.terms, candidate.fitted, 30, tolerance=1e-11 * len(y))
         if sample.merit(plain.loss, plain.terms.exponents, plain.coefficients) < candidate.merit + 4:
             sample, candidate = replace(sample, prior=1e-9), plain
         law = to_law(sample, candidate, unit, target, label)
@@ -142,14 +135,10 @@ def _fit_law(
         shown, rows = (columns, slice(None)) if k == place else (some, few)
         scored = scores(y[rows], law.evaluate(shown, len(y[rows])), weights[rows], law.errors)
         if not np.isfinite(list(scored.values())).all():
-            raise InputError(
-                f"the formula for {target!r} overflows. Rescale the columns or widen the bounds."
-            )
+            raise InputError(f"the formula for {target!r} overflows. Rescale the columns or widen the bounds.")
         score = scored["r2" if label is None else "accuracy"]
         sizes = {"size": law.size, "units": len(law.terms)}
-        points.append(
-            Point(**sizes, error=error_of(scored), score=score, display=law.display(), chosen=k == place)
-        )
+        points.append(Point(**sizes, error=error_of(scored), score=score, display=law.display(), chosen=k == place))
         if k == place:
             scored.pop("log_loss", None)
             chosen = law.model_copy(update=scored)
@@ -160,10 +149,7 @@ def _merged(columns: Columns, y: np.ndarray, weights: np.ndarray) -> tuple[Colum
     """Sorted, with equal rows merged: then neither their order nor repeats in place of weights matter."""
     if len(y) > CHOICE_ROWS:
         return columns, y, weights
-    keys = [
-        each if each.dtype.kind == "f" else np.unique(each, return_inverse=True)[1]
-        for each in columns.values()
-    ]
+    keys = [each if each.dtype.kind == "f" else np.unique(each, return_inverse=True)[1] for each in columns.values()]
     table = np.array([y, *keys])
     order = np.lexsort(table[::-1])
     first = np.flatnonzero(np.r_[True, (np.diff(table[:, order]) != 0).any(0)])
@@ -194,9 +180,7 @@ def _front(found: list[Found]) -> tuple[list[Found], int]:
     return front, next(k for k, each in enumerate(front) if each is best)
 
 
-def _cross_validated(
-    model: Fit, columns: Columns, targets: Columns, weights: np.ndarray, options: Options
-) -> Fit:
+def _cross_validated(model: Fit, columns: Columns, targets: Columns, weights: np.ndarray, options: Options) -> Fit:
     """Repeat the whole fit without each fold, and score the rows that it has not seen."""
     folds = options.folds or 0
     if len(weights) < max(folds, 6):
@@ -220,8 +204,7 @@ def _cross_validated(
         right = predicted[:, 0] == targets[model.laws[0].target]
         return model.model_copy(update={"held_out_accuracy": float(np.average(right, weights=weights))})
     held_out = [
-        scores(y, each, weights, "absolute")["r2"]
-        for y, each in zip(targets.values(), predicted.T, strict=True)
+        scores(y, each, weights, "absolute")["r2"] for y, each in zip(targets.values(), predicted.T, strict=True)
     ]
     laws = [
         law.model_copy(update={"held_out_r2": r2 if np.isfinite(r2) else None})

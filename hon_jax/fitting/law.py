@@ -51,7 +51,7 @@ class Point(Record):
 
     size: int  # its coefficients and exponents
     units: int
-    error: float  # root mean square of the differences or log ratios, or the mean log loss
+    error: float  # root mean square of the residuals of its kind of errors, or the mean log loss
     score: float  # R², or the accuracy
     display: str
     chosen: bool
@@ -64,11 +64,12 @@ class Law(Record):
     label: str | None = None  # the class
     terms: list[Term]
     bias: float
-    errors: Literal["absolute", "relative", "logistic"]
+    errors: Literal["absolute", "relative", "root", "logistic"]
     rows: int = 0
     r2: float | None = None
     rmse: float | None = None
     relative_error: float | None = None  # root mean square of the log ratios
+    root_error: float | None = None  # the same of the differences of square roots
     accuracy: float | None = None
     held_out_r2: float | None = None  # of the whole procedure under cross-validation
     digits: Annotated[int, Field(ge=1, le=17)] = 17

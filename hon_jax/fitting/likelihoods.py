@@ -1,4 +1,4 @@
-"""What counts as an error: a difference, a ratio, or a wrong class."""
+"""What counts as an error: a difference, a ratio, something between, or a wrong class."""
 
 from typing import Protocol
 
@@ -63,6 +63,20 @@ class Relative:
         return RESOLUTION, 2 * float(weights @ np.log(y)) + self.handicap
 
 
+class Root(Relative):
+    """Residuals of √y: halfway between the two, as with counts."""
+
+    name = "root"
+    handicap = 20.0  # the two plainer accounts are preferred unless both are clearly wrong
+
+    def linearise(self, y: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slope = 1 / np.sqrt(np.maximum(fitted, SMALLEST_RATIO * y))
+        return slope, 2 * np.sqrt(y) - 1 / slope - fitted * slope
+
+    def floor_and_offset(self, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        return RESOLUTION, float(weights @ np.log(y)) + self.handicap
+
+
 class Logistic:
     """The formula is the log-odds of a target of 1 against one of -1."""
 
@@ -84,4 +98,4 @@ class Logistic:
         return 1.0, 0.0
 
 
-ABSOLUTE, RELATIVE, LOGISTIC = Absolute(), Relative(), Logistic()
+ABSOLUTE, RELATIVE, ROOT, LOGISTIC = Absolute(), Relative(), Root(), Logistic()

@@ -90,9 +90,7 @@ class Fit(Record):
             if content["kind"] != "fit":
                 raise InputError("this model is not from `hon fit`.")
             if isinstance(version := content.get("format"), int) and version > FORMAT:
-                raise InputError(
-                    f"it has format {version}, and this hon-jax reads {FORMAT}. Upgrade hon-jax."
-                )
+                raise InputError(f"it has format {version}, and this hon-jax reads {FORMAT}. Upgrade hon-jax.")
             try:
                 return cls.model_validate({"format": None} | content)
             except ValidationError as error:

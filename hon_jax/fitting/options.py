@@ -11,7 +11,7 @@ import numpy as np
 from hon_jax.errors import InputError, unknown
 from hon_jax.fitting.encoding import Columns
 
-ERRORS = ("auto", "absolute", "relative")
+ERRORS = ("auto", "absolute", "relative", "root")
 RANGES = {"units": (1, 30), "pick": (1, 1000), "effort": (1, 20), "folds": (2, 20), "seed": (0, 2**64)}
 LARGEST_EXPONENT = 100
 
@@ -44,9 +44,7 @@ class Options:
     def limits(self, columns: Columns) -> dict[str, tuple[float, float]]:
         """The range of each constrained column's exponent."""
         if both := self.fix.keys() & self.bound.keys():
-            raise InputError(
-                f"the exponent of {both.pop()!r} is both fixed and bounded. Give one of the two."
-            )
+            raise InputError(f"the exponent of {both.pop()!r} is both fixed and bounded. Give one of the two.")
         pairs: dict[str, Any] = {name: (value, value) for name, value in self.fix.items()} | dict(self.bound)
         for name in pairs:
             if name not in columns:
@@ -66,9 +64,7 @@ def _range(name: str, pair: Any) -> tuple[float, float]:
         math.inf if pair[1] is None else float(pair[1]),
     )
     if not low <= high:
-        raise InputError(
-            f"the exponent of {name!r} cannot lie from {low:g} to {high:g}. Give the lower bound first."
-        )
+        raise InputError(f"the exponent of {name!r} cannot lie from {low:g} to {high:g}. Give the lower bound first.")
     if low > LARGEST_EXPONENT or high < -LARGEST_EXPONENT:
         raise InputError(f"the exponent of {name!r} must be allowed a value within ±{LARGEST_EXPONENT}.")
     return low, high

@@ -62,9 +62,7 @@ class Sample:
     prior: float = 1.0  # the strength of the penalties on exponents and coefficients
 
     @classmethod
-    def of(
-        cls, encoding: Encoding, columns: Columns, y: np.ndarray, weights: np.ndarray, kind: Likelihood
-    ) -> Self:
+    def of(cls, encoding: Encoding, columns: Columns, y: np.ndarray, weights: np.ndarray, kind: Likelihood) -> Self:
         logs = np.empty((len(encoding.bases), len(y)))
         for row, base in zip(logs, encoding.bases, strict=True):
             row[:] = base.logs(columns)
@@ -147,7 +145,5 @@ class Sample:
         """The deviance with the noise at its likeliest, plus penalties that thus fade on precise data."""
         variance = self.variance(loss)
         deviance = self.count * np.log(variance) + loss / variance + self.floor_and_offset[1]
-        penalty = self.penalty(loss, exponents).sum(-1) + self.coefficient_precision * (coefficients**2).sum(
-            -1
-        )
+        penalty = self.penalty(loss, exponents).sum(-1) + self.coefficient_precision * (coefficients**2).sum(-1)
         return np.fmin(deviance + penalty, np.inf)  # NaN becomes infinite

@@ -10,11 +10,14 @@ from hon_jax.fitting import starts
 from hon_jax.fitting.descent import descend, refit
 from hon_jax.fitting.likelihoods import ABSOLUTE, LOGISTIC, Likelihood
 from hon_jax.fitting.sample import Candidate, Sample, Terms
-from hon_jax.fitting.simplify import Rules, caution, cost, simplify
+from hon_jax.fitting.simplify import Rules, caution, cost, finish, loosened, outlook, simplify
 
 MOST_UNITS = 8
-PATIENCE = 2  # terms added in vain before growth ends
+MOST_ADDED = 32  # inputs of a formula that has a term for each
+PATIENCE = 3  # terms added in vain before growth ends
 STARTS = 8
+QUICK_REFITS = 10  # for rounding while the formula still grows
+FINALISTS = 3
 SEARCH_ROWS = 400  # at least; the starts are raced on so many, and the winner is refitted on all
 PRECISE = 1e-4  # the unexplained share below which errors may be those of rounded digits
 
@@ -46,9 +49,9 @@ def search(
 ) -> list[Found]:
     """Simplified formulas of every size tried. The encodings race, and one that falls behind is given up."""
     most = MOST_UNITS if units is None else units
+    quick = replace(rules, refits=QUICK_REFITS * effort)
     paths = [
-        _grow([replace(each, likelihood=kind) for kind in likelihoods], rules, most, random, effort)
-        for each in samples
+        _grow([replace(each, likelihood=kind) for kind in likelihoods], quick, most, random, effort) for each in samples
     ]
     found: list[list[Found]] = [[] for _ in paths]
     idle, running = [0] * len(paths), list(range(len(paths)))
@@ -58,13 +61,37 @@ def search(
             found[k] += [each for each in new if each.candidate.terms.units <= most]
             best = choose(found[k]) if found[k] else None
             if best and best.sample.is_exact(best.candidate.loss):
-                return [each for path in found for each in path]
+                return _finished([each for path in found for each in path], rules, 1)
             idle[k] = 0 if any(best is each for each in new) else idle[k] + 1
             if not new or idle[k] >= (PATIENCE * effort if units is None else max(units, PATIENCE * effort)):
                 running.remove(k)
         if len(paths) == 2 and all(found):
             running = [k for k in running if not _is_behind(found[k], found[1 - k])]
-    return [each for path in found for each in path]
+    additive = _additive([replace(samples[0], likelihood=kind) for kind in likelihoods], quick)
+    allowed = [each for each in additive if each.candidate.terms.units <= (units or MOST_ADDED)]
+    return _finished([*(each for path in found for each in path), *allowed], rules, FINALISTS * effort)
+
+
+def _additive(samples: list[Sample], rules: Rules) -> list[Found]:
+    """Many small separate effects are hard to find one at a time, so their sum is tried as a whole."""
+    bases = len(samples[0].logs)
+    if not 2 <= bases <= min(MOST_ADDED, samples[0].count / 4):
+        return []
+    terms = starts.additive(samples[0])
+    terms = Terms.join(Terms.bias(bases), terms) if rules.bias else terms
+    return [_simplest(samples, each, None, rules) for each in (terms, terms._replace(free=terms.free & False))]
+
+
+def _finished(found: list[Found], rules: Rules, count: int) -> list[Found]:
+    """The same formulas at their present costs, with the most promising simplified thoroughly."""
+    done: list[Found] = []
+    while found and len(done) < count:
+        best = choose([*done[:-1], *found])  # one runner-up is finished too
+        if any(best is each for each in done):
+            break
+        found = [each for each in found if each is not best]
+        done.append(Found.of(best.sample, finish(best.sample, best.candidate, replace(rules, caution=best.caution))))
+    return done + [each._replace(cost=cost(each.sample, each.candidate.terms)) for each in found]
 
 
 def _is_behind(path: list[Found], rival: list[Found]) -> bool:
@@ -103,12 +130,29 @@ def _grow(
         terms = _add_term(sample, parent, rules, random, effort)
         new = _simplest(samples, terms, sample, rules)
         improved = choose([best, new]) is new
+        if improved and _serves_outliers(new, best):
+            yield found or [best._replace()]
+            found = []
+            continue
         best, sample = (new, new.sample) if improved else (best, sample)
         parent = new.candidate.terms if improved and attempt else terms
         yield [*found, new]
         found = []
         if parent.units == most and most == MOST_UNITS:
             break
+
+
+def _serves_outliers(new: Found, old: Found) -> bool:
+    """Whether a larger formula is better only on a few rows, as it is when it bends to a mistyped value."""
+    sample, few = new.sample, min(len(new.sample.y) // 15, 3)
+    before, after = (sample.likelihood.losses(sample.y, each.candidate.fitted) for each in (old, new))
+    gains = (before - after) * np.minimum(sample.weights, 1)
+    order = np.argsort(-gains)
+    if new.cost <= old.cost or not few or gains[order[:few]].sum() < (before - after) @ sample.weights / 2:
+        return False
+    rest = sample.rows(order[few:])
+    merits = [refit(rest, loosened(rest, each.candidate.terms), tolerance=0.2).merit for each in (old, new)]
+    return merits[0] - merits[1] < new.cost - old.cost
 
 
 def _add_term(sample: Sample, parent: Terms, rules: Rules, random: np.random.Generator, effort: int) -> Terms:
@@ -137,13 +181,13 @@ def _tempered(sample: Sample) -> Sample:
 
 def _simplest(samples: list[Sample], terms: Terms, searched: Sample | None, rules: Rules) -> Found:
     """Refit on all rows under the likelihood that suits the terms best, and simplify."""
-    fits = [
-        refit(each, terms, steps=20 if searched in (None, each) else 5, tolerance=0.1) for each in samples
-    ]
+    fits = [refit(each, terms, steps=20 if searched in (None, each) else 5, tolerance=0.1) for each in samples]
     sample, candidate = min(zip(samples, fits, strict=True), key=lambda pair: pair[1].merit)
     if searched not in (None, sample):
         candidate = refit(sample, candidate.terms, candidate.fitted, tolerance=0.1)
-    return Found.of(sample, simplify(sample, candidate, replace(rules, caution=_caution(sample, candidate))))
+    candidate = simplify(sample, candidate, replace(rules, caution=_caution(sample, candidate)))
+    rules = replace(rules, caution=_caution(sample, candidate))
+    return Found(sample, candidate, outlook(sample, candidate, rules), rules.caution)
 
 
 def _caution(sample: Sample, candidate: Candidate) -> float:

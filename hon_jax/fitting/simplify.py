@@ -19,6 +19,7 @@ class Rules:
     bias: bool = True
     rounding: bool = True
     caution: float = 1.0  # multiplies every cost
+    refits: float = np.inf  # the most that one pass of rounding may take
 
 
 def cost(sample: Sample, terms: Terms) -> float:
@@ -29,11 +30,13 @@ def cost(sample: Sample, terms: Terms) -> float:
     unusual_signs = (terms.odd != (terms.exponents % 2 == 1))[:, sample.encoding.signed].sum()
     numbers = len(terms.free) + len(used)
     small_table = 2 * numbers * (numbers + 1) / max(sample.count - numbers - 1, 0.5)
-    return float(_term_costs(sample, terms) + _exponent_costs(sample, used).sum() + choices + unusual_signs + small_table)
+    return float(
+        _term_costs(sample, terms) + _exponent_costs(sample, used).sum() + choices + unusual_signs + small_table
+    )
 
 
 def _term_costs(sample: Sample, terms: Terms) -> float:
-    return max(np.log(sample.count), 3.0) * len(terms.free) + 3 * terms.units
+    return max(np.log(sample.count), 3.0) * len(terms.free) + 5 * terms.units
 
 
 def _exponent_costs(sample: Sample, exponents: np.ndarray) -> np.ndarray:
@@ -49,7 +52,12 @@ def simplify(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
     candidate = round_exponents(sample, _drop_terms(sample, candidate, rules, rounded=False), rules)
     while (fewer := _drop_terms(sample, candidate, rules, rounded=True)) is not candidate:
         candidate = round_exponents(sample, fewer, rules)
-    return _usual_signs(sample, _drop_exponents(sample, candidate, rules))
+    return _usual_signs(sample, candidate)
+
+
+def finish(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
+    """`simplify` once more and thoroughly, for a formula that may be the answer."""
+    return _drop_exponents(sample, simplify(sample, candidate, rules), rules)
 
 
 def _drop_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
@@ -64,7 +72,8 @@ def _drop_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candi
 
 def loosened(sample: Sample, terms: Terms) -> Terms:
     """The terms with every exponent that they use set free again."""
-    return terms._replace(free=(terms.exponents != 0) & (sample.encoding.lower < sample.encoding.upper))
+    space = sample.encoding
+    return terms._replace(free=(terms.exponents != 0) & (space.lower < space.upper) & ~space.is_switch)
 
 
 def caution(sample: Sample, candidate: Candidate) -> float:
@@ -113,34 +122,51 @@ def _evidence(sample: Sample, candidate: Candidate) -> np.ndarray:
 def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candidate:
     """Fix exponents at zero or a simple fraction, the best determined first.
 
-    The covariance foretells a run of such steps, a refit checks it, and a run that fails is halved.
+    The covariance foretells a run of such steps, a refit checks it, and a run that fails is cut short.
     """
-    limit = rules.caution * (max(np.log(sample.count), 6.0) + np.log(max(candidate.terms.free.sum(), 1)))
+    limit = _limit(sample, candidate.terms, rules)
     refused = np.zeros_like(candidate.terms.free)
-    while plan := _plan(sample, candidate, rules, limit, refused):
+    refits, reach = 0, refused.size
+    while refits < rules.refits and (plan := _plan(sample, candidate, rules, limit, refused, reach)):
         length = len(plan)
         while length:
+            refits += 1
             terms, foretold = plan[length - 1]
             trial = refit(sample, terms, candidate.fitted, steps=8, tolerance=0.2)
             rise = (trial.merit - candidate.merit) * degrees_left(sample, candidate.terms)
             if rise <= max(limit, foretold + limit / 2 * (length > 1)):
-                candidate = trial
+                candidate, reach = trial, 2 * max(length, 2)
                 break
-            length //= 2
+            length //= 3 if length > 2 else 2
         else:
+            reach = 2
             refused |= candidate.terms.free & ~plan[0][0].free
     distinct = np.unique(np.c_[candidate.terms.exponents, candidate.terms.odd], axis=0, return_index=True)[1]
     return refit(sample, candidate.terms.take(np.sort(distinct)), candidate.fitted)
 
 
+def outlook(sample: Sample, candidate: Candidate, rules: Rules) -> float:
+    """The cost that rounding would leave if it were carried through, with the merit that it would lose."""
+    terms = candidate.terms
+    plan = _plan(sample, candidate, rules, _limit(sample, terms, rules), np.zeros_like(terms.free), terms.free.size)
+    return min([cost(sample, terms), *(cost(sample, last) + rise / rules.caution for last, rise in plan[-1:])])
+
+
+def _limit(sample: Sample, terms: Terms, rules: Rules) -> float:
+    """The most that one rounding may add to the deviance: about the square of 3 standard errors."""
+    return rules.caution * (max(np.log(sample.count), 6.0) + np.log(max(terms.free.sum(), 1)))
+
+
 def _plan(
-    sample: Sample, candidate: Candidate, rules: Rules, limit: float, refused: np.ndarray
+    sample: Sample, candidate: Candidate, rules: Rules, limit: float, refused: np.ndarray, reach: int
 ) -> list[tuple[Terms, float]]:
     """The terms after each further rounding, with the rise in merit foretold so far."""
     space, terms = sample.encoding, candidate.terms
-    stuck = terms.free & (terms.exponents == 0) & (space.has_zero | (space.lower == 0) | (space.upper == 0))
-    if stuck.any() and (rules.bias or not terms._replace(free=terms.free & ~stuck).is_bias.any()):
-        return [] if (stuck & refused).any() else [(terms._replace(free=terms.free & ~stuck), 0.0)]
+    at_edge = (terms.exponents == 0) & (space.has_zero | (space.lower == 0) | (space.upper == 0))
+    if (decided := terms.free & ~refused & (at_edge | space.is_switch)).any():
+        settled = Terms(np.where(decided, np.sign(terms.exponents), terms.exponents), terms.free & ~decided, terms.odd)
+        if rules.bias or not settled.is_bias.any():
+            return [(settled, 0.0)]
     term, base = np.nonzero(terms.free)
     if not len(term):
         return []
@@ -148,14 +174,13 @@ def _plan(
     lower, upper, open_ = space.lower[base], space.upper[base], ~refused[term, base]
     may_round = ~space.is_level[base, None] & rules.rounding
     freedom = sample.count * degrees_left(sample, terms)
-    plan, foretold = [], 0.0
-    while open_.any():
+    plan: list[tuple[Terms, float]] = []
+    foretold = 0.0
+    while open_.any() and len(plan) < reach:
         variances = np.maximum(np.diag(spread), 1e-300)
         targets = np.c_[np.zeros(len(term)), np.round(values[:, None] * DENOMINATORS) / DENOMINATORS + 0.0]
         rises = freedom * np.log1p((targets - values[:, None]) ** 2 / variances[:, None] / freedom)
-        allowed = (
-            (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
-        )
+        allowed = (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
         allowed &= may_round | (targets == 0)
         if not rules.bias:
             last = ((terms.exponents != 0) | terms.free).sum(1) + terms.odd.sum(1) == 1

@@ -44,6 +44,14 @@ def power_law(sample: Sample) -> Terms:
     return Terms(exponents[None], chosen[None], parities[:1])
 
 
+def additive(sample: Sample) -> Terms:
+    """A term for each input: the linear model, with its exponents free."""
+    space, own = sample.encoding, np.eye(len(sample.logs), dtype=bool)
+    exponents = np.clip(own * np.where(space.is_level, np.log(2), 1), space.lower, space.upper)
+    free = own & (space.lower < space.upper) & ~space.is_level
+    return Terms(exponents, free, own & np.isin(np.arange(len(own)), space.signed))
+
+
 def grown(sample: Sample, parent: Candidate, count: int, random: np.random.Generator) -> Terms:
     """A batch of starts: the parent's terms set free, each with another promising term."""
     space, old = sample.encoding, parent.terms
@@ -81,25 +89,19 @@ def shuffled(sample: Sample, starts: Terms, random: np.random.Generator) -> Term
     """The same starts with every free exponent drawn anew, to leave the parent's valley."""
     space = sample.encoding
     drawn = random.normal(0, 0.3, starts.exponents.shape) / np.maximum(space.spread, 0.1)
-    drawn = np.clip(
-        np.where(space.has_zero, np.abs(drawn) * (starts.exponents > 0), drawn), space.lower, space.upper
-    )
+    drawn = np.clip(np.where(space.has_zero, np.abs(drawn) * (starts.exponents > 0), drawn), space.lower, space.upper)
     return starts._replace(exponents=np.where(starts.free, drawn, starts.exponents))
 
 
 def _finite_logs(sample: Sample) -> np.ndarray:
-    return (
-        np.where(sample.logs == LOG_ZERO, 0, sample.logs) if sample.encoding.has_zero.any() else sample.logs
-    )
+    return np.where(sample.logs == LOG_ZERO, 0, sample.logs) if sample.encoding.has_zero.any() else sample.logs
 
 
 def _relevance(
     sample: Sample, parent: Candidate, basis: np.ndarray, logs: np.ndarray, residual: np.ndarray
 ) -> np.ndarray:
     """A rank for each base: those in use come first, then those that the residuals or their sizes follow."""
-    scores = [
-        ((basis * residual) @ each.T) ** 2 / (basis**2 @ each.T**2 + 1e-300) for each in (logs, logs**2)
-    ]
+    scores = [((basis * residual) @ each.T) ** 2 / (basis**2 @ each.T**2 + 1e-300) for each in (logs, logs**2)]
     sizes = np.abs(residual) - np.abs(residual).mean()
     score = np.max(scores, axis=(0, 1)) + (logs @ sizes) ** 2 / ((logs**2).sum(1) + 1e-300)
     signs = sample.negative - sample.negative.mean(1, keepdims=True)
@@ -120,9 +122,7 @@ def _pool(sample: Sample, old: Terms, searched: np.ndarray, random: np.random.Ge
     neighbours = old.exponents[random.integers(len(old.exponents), size=POOL // 2)]
     changes[: POOL // 2] = neighbours * (random.random(neighbours.shape) < 0.85) + changes[: POOL // 2] / 2
     steps = (old.exponents[:, None] + np.vstack([single, -single])).reshape(-1, len(searched))
-    return np.vstack(
-        [changes, single, 2 * single, -single, random.permutation(steps)[: POOL // 2], old.exponents]
-    )
+    return np.vstack([changes, single, 2 * single, -single, random.permutation(steps)[: POOL // 2], old.exponents])
 
 
 def _best(

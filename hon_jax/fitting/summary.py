@@ -11,7 +11,12 @@ from hon_jax.fitting.law import Law
 from hon_jax.fitting.model import Fit
 from hon_jax.report.table import Table
 
-ERROR_NAMES = {"absolute": "RMS error", "relative": "RMS log ratio", "logistic": "log loss"}
+ERROR_NAMES = {
+    "absolute": "RMS error",
+    "relative": "RMS log ratio",
+    "root": "RMS error of √",
+    "logistic": "log loss",
+}
 
 
 def distinct_laws(model: Fit) -> list[Law]:
@@ -38,7 +43,9 @@ def summary(law: Law) -> list[str]:
         return [f"Its sign is right on {law.accuracy:.1%} of the fitted rows."]
     held_out = "" if law.held_out_r2 is None else f", {law.held_out_r2:.4f} held out"
     lines = [f"R² = {law.r2:z.4f} on the fitted rows{held_out}; RMS error {law.rmse:.3g}."]
-    if law.relative_error is None:
+    if law.errors == "root":
+        lines.append("Fitted with errors that grow as the target's square root: between absolute and relative.")
+    elif law.relative_error is None:
         lines.append("Fitted with absolute errors.")
     else:
         near = law.relative_error < 0.3

@@ -27,7 +27,7 @@ def to_law(sample: Sample, candidate: Candidate, unit: float, target: str, label
         for k in np.argsort(-np.abs(coefficients), kind="stable")
         if not terms.is_bias[k]
     ]
-    bias = float(coefficients[terms.is_bias].sum())
+    bias = _tidy(float(coefficients[terms.is_bias].sum()))
     errors_name: Any = sample.likelihood.name
     return Law(target=target, label=label, terms=parts, bias=bias, errors=errors_name)
 
@@ -35,9 +35,7 @@ def to_law(sample: Sample, candidate: Candidate, unit: float, target: str, label
 def _term(
     bases: tuple[Base, ...], coefficient: float, exponents: np.ndarray, odd: np.ndarray, errors: np.ndarray
 ) -> Term:
-    fields: dict[str, Any] = {
-        name: {} for name in ("exponents", "standard_errors", "shifts", "scales", "factors")
-    }
+    fields: dict[str, Any] = {name: {} for name in ("exponents", "standard_errors", "shifts", "scales", "factors")}
     absolute, signs = [], []
     centres = exponents * np.array([base.centre for base in bases])
     crowded = np.abs(centres).sum() + abs(math.log(abs(coefficient) or 1)) > LARGEST_LOG
@@ -59,7 +57,13 @@ def _term(
                 fields["shifts"][name] = base.shift
             if crowded and abs(centres[j]) > 10:
                 fields["scales"][name], centres[j] = math.exp(base.centre), 0
-    return Term(coefficient=coefficient * math.exp(-centres.sum()), absolute=absolute, signs=signs, **fields)
+    return Term(coefficient=_tidy(coefficient * math.exp(-centres.sum())), absolute=absolute, signs=signs, **fields)
+
+
+def _tidy(value: float) -> float:
+    """3 for 2.9999999999999996."""
+    short = float(f"{value:.9g}")
+    return short if math.isclose(short, value, rel_tol=1e-13) else value
 
 
 def scores(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, errors: str) -> dict[str, float]:
@@ -78,18 +82,20 @@ def scores(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, errors: st
     result = {"r2": 1 - mse / variance if variance else 1.0, "rmse": unit * math.sqrt(mse)}
     if errors == "relative":
         result["relative_error"] = math.sqrt(mean(np.log(np.maximum(predicted / y, 1e-9)) ** 2))
+    if errors == "root":
+        result["root_error"] = math.sqrt(mean((np.sqrt(np.abs(y)) - np.sqrt(np.abs(predicted))) ** 2))
     return result
 
 
 def error_of(scored: dict[str, float]) -> float:
     """The one score that the fit made small."""
-    return next(scored[name] for name in ("log_loss", "relative_error", "rmse") if name in scored)
+    return next(scored[name] for name in ("log_loss", "relative_error", "root_error", "rmse") if name in scored)
 
 
 def digits_needed(law: Law, columns: Columns, y: np.ndarray, weights: np.ndarray) -> int:
     """The fewest significant digits with which the formula still has the scores that are shown."""
     exact = scores(y, law.evaluate(columns, len(y)), weights, law.errors)
-    slack = 1e-6 * (float(np.abs(y).mean()) if law.errors == "absolute" else 1.0)
+    slack = 1e-6 * float(np.abs(y).mean()) ** {"absolute": 1, "root": 0.5}.get(law.errors, 0)
     for digits in range(FEWEST_DIGITS, 17):
         cut = scores(y, law.evaluate(columns, len(y), digits), weights, law.errors)
         name = "accuracy" if "accuracy" in exact else "r2"

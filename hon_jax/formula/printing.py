@@ -1,5 +1,6 @@
 """A formula as exact text, as a line for people, as SymPy and as LaTeX."""
 
+import builtins
 import keyword
 import re
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from hon_jax.formula.tree import (
-    FUNCTIONS,
     PI,
     Call,
     Formula,
@@ -22,7 +22,6 @@ from hon_jax.formula.tree import (
 )
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-RESERVED = {*FUNCTIONS, "pi", "Heaviside", "Symbol"}
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -32,7 +31,7 @@ LATEX_ESCAPES = str.maketrans(
 
 
 def text(formula: Formula) -> str:
-    """Full precision, in SymPy's syntax. A name that is no identifier stands as `Symbol('...')`."""
+    """Full precision, in SymPy's syntax. A name that SymPy would misread stands as `Symbol('...')`."""
     return _print(formula, pretty=False)
 
 
@@ -61,6 +60,8 @@ def _print(node: Formula, pretty: bool) -> str:
             first, *rest = map(inner, parts)
             return first + "".join(f" - {each[1:]}" if each[0] == "-" else f" + {each}" for each in rest)
         case Product(parts):
+            if pretty and parts[0] == Number(1) and len(parts) > 1:
+                return inner(Product(parts[1:]))
             negated = parts[0] == Number(-1) and len(parts) > 1
             return "-" * negated + ("·" if pretty else "*").join(inner(p, Sum) for p in parts[negated:])
         case Power(base, exponent):
@@ -75,8 +76,17 @@ def _print(node: Formula, pretty: bool) -> str:
 def _name(name: str, pretty: bool) -> str:
     if pretty:
         return name if re.fullmatch(r"[^\W\d][\w.]*", name) else f"‹{name}›"
-    plain = name.isidentifier() and not keyword.iskeyword(name) and name not in RESERVED
+    plain = name.isidentifier() and not keyword.iskeyword(name) and not _is_taken(name)
     return name if plain else f"Symbol({name!r})"
+
+
+def _is_taken(name: str) -> bool:
+    """Whether SymPy's parser would read the name as something else, as it does N, E, I and gamma."""
+    if re.fullmatch(r"[a-z][0-9]*", name):
+        return False
+    import sympy as sp
+
+    return name in sp.__all__ or hasattr(builtins, name)
 
 
 def _exponent(exponent: Formula, pretty: bool) -> str:

@@ -81,9 +81,7 @@ class VarPro(Trainer):
             position, memory = search.restart(key, point, state.memory)
             return choose(polishing & jnp.isfinite(state.record), best, position), memory
 
-        following, memory = (
-            jax.lax.cond(stalled, anew, onward) if search.size else (point.position, state.memory)
-        )
+        following, memory = jax.lax.cond(stalled, anew, onward) if search.size else (point.position, state.memory)
         search.charge_restart(stalled)
         return State(
             point._replace(loss=jnp.where(stalled & (search.size > 0), jnp.inf, point.loss)),

@@ -73,9 +73,7 @@ class ProductSearch(Search):
         return Units(exponents, distortion, 0 * exponents, jnp.int32(0), jnp.int32(0), head)
 
     def memory(self, position: Units) -> Memory:
-        return Memory(
-            jnp.int32(-1 if self.signed else 0), position, jnp.asarray(jnp.inf, position.head.dtype)
-        )
+        return Memory(jnp.int32(-1 if self.signed else 0), position, jnp.asarray(jnp.inf, position.head.dtype))
 
     def _logs(self, data: Data) -> Array:
         logs = data.prepared.logs
@@ -128,9 +126,7 @@ class ProductSearch(Search):
         moments, score = self.loss.over_rows(quadratic, objective.data, self.size // 4 + 1)
         objective.charge("gauss_newton_steps", 1, 1 + self.size)
         basis, slopes, errors = slice(columns), slice(columns, -count), slice(-count, None)
-        curvature, following = projection.eliminate(
-            jnp, gram, moments[basis, slopes], moments[slopes, slopes]
-        )
+        curvature, following = projection.eliminate(jnp, gram, moments[basis, slopes], moments[slopes, slopes])
         outer = jnp.repeat(head[:, :hidden], self.size // hidden, 1)
         descent = (outer * (moments[errors, slopes] - moments[errors, basis] @ following)).sum(0)
 
@@ -171,9 +167,7 @@ class ProductSearch(Search):
         (hidden, _), (first, second), now = self.shape, jax.random.split(key), point.position
         drawn, spread = self._drawn(first)
         complete = now.live == (hidden if self.signed else 0)
-        memory = choose(
-            complete & (point.loss < memory.loss), Memory(memory.attempts, now, point.loss), memory
-        )
+        memory = choose(complete & (point.loss < memory.loss), Memory(memory.attempts, now, point.loss), memory)
         attempts = memory.attempts + (now.live == 0)
         turn, growing = attempts % CYCLE, (now.live > 0) & (now.live < hidden)
         fresh = (now.live == 0) & ((turn == 0) | ~jnp.isfinite(memory.loss))
@@ -193,17 +187,18 @@ class ProductSearch(Search):
         errors = jnp.nan_to_num(targets - mix(base.head.at[:, unit].set(0), basis))
         errors = errors[jax.random.randint(second, (), 0, len(errors))]
         exponents = drawn.exponents[unit] / 3
-        size = exp(exponents @ (self._logs(self.objective.data) - self._centre()[:, None]))
+        logs = self._logs(self.objective.data) - self._centre()[:, None]
+        # A unit with the signs of an old one shows only in how the errors vary with the inputs' sizes.
+        shapes = jnp.concatenate([jnp.ones_like(logs[:1]), logs / jnp.maximum(spread, 1e-3)[:, None]])
+        clues = shapes * (errors * exp(exponents @ logs) * weight)
         new = new._replace(
             exponents=new.exponents.at[unit].set(exponents),
-            odd=new.odd.at[unit].set(self._likeliest_signs(errors * size * weight)),
+            odd=new.odd.at[unit].set(self._likeliest_signs(clues)),
             live=jnp.where(growing, now.live + 1, jnp.where(fresh, 1, hidden)).astype("int32"),
         )
         # Where |x| is constant, only the signs say what an exponent is.
         exponents = jnp.where(spread > 1e-5, now.exponents, now.odd)
-        finished = now._replace(
-            exponents=exponents, distortion=drawn.distortion * (not self.turns), live=drawn.live
-        )
+        finished = now._replace(exponents=exponents, distortion=drawn.distortion * (not self.turns), live=drawn.live)
         direct = (now.live == 0) & (turn == CYCLE - 1)  # for targets that do not follow whole exponents
         return choose(complete, finished, choose(direct, drawn, new)), memory
 
@@ -218,17 +213,16 @@ class ProductSearch(Search):
         exponents = jnp.where(zero.any(1), abs(units.exponents), units.exponents) / jnp.maximum(2 * spread, 1)
         return units._replace(exponents=exponents), spread
 
-    def _likeliest_signs(self, clue: Array) -> Array:
-        """The inputs whose product of signs follows the clue best."""
+    def _likeliest_signs(self, clues: Array) -> Array:
+        """The inputs whose product of signs follows one of the clues best."""
         signs = self.objective.data.prepared.signs
         chosen = jnp.argsort(-signs.var(1))[:MOST_SIGNS]
         bits = jnp.arange(len(chosen), dtype="int32")
         patterns = (signs[chosen].astype("int32") << bits[:, None]).sum(0)
-        best = abs(
-            projection.walsh(jnp, jnp.zeros(2 ** len(bits), clue.dtype).at[patterns].add(clue))
-        ).argmax()
-        return jnp.zeros(len(signs), clue.dtype).at[chosen].set((best >> bits & 1).astype(clue.dtype))
+        sums = jnp.zeros((2 ** len(bits), len(clues)), clues.dtype).at[patterns].add(clues.T)
+        best = abs(projection.walsh(jnp, sums.T)).max(0).argmax()
+        return jnp.zeros(len(signs), clues.dtype).at[chosen].set((best >> bits & 1).astype(clues.dtype))
 
     def charge_restart(self, restarted: Array) -> None:
-        columns = self.shape[0] + self.has_bias + self.signed
+        columns = self.shape[0] + self.has_bias + self.signed * (self.shape[1] + 1)
         self.objective.charge("solved_columns", columns, 1, columns * restarted.astype("int32"))

@@ -45,9 +45,7 @@ class Search:
         if not self.size:
             return Point(weights, objective.loss(weights[None])[0], slope[:0], gram[:0, :0])
         loss, slope, moments = objective.gauss_newton(weights)
-        parts = (
-            moments[np.ix_(rows, columns)] for rows, columns in ((head, head), (head, inner), (inner, inner))
-        )
+        parts = (moments[np.ix_(rows, columns)] for rows, columns in ((head, head), (head, inner), (inner, inner)))
         curvature, following = projection.eliminate(jnp, *parts)
         return Point(weights, loss, slope[head] @ following - slope[inner], curvature)
 
