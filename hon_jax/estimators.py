@@ -73,15 +73,11 @@ class _PUNN(BaseEstimator):
         forms = [form(law) for law in self.model_.laws]
         return forms[0] if len(forms) == 1 else forms
 
-    def _fit(
-        self, columns: dict[str, np.ndarray], targets: dict[str, np.ndarray], sample_weight: Any
-    ) -> Self:
+    def _fit(self, columns: dict[str, np.ndarray], targets: dict[str, np.ndarray], sample_weight: Any) -> Self:
         first = next(iter(columns.values()))
         check_consistent_length(first, *targets.values())
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, np.zeros(len(first)))
-        settings = {
-            name: getattr(self, name) for name in ("units", "bias", "rounding", "errors", "pick", "effort")
-        }
+        settings = {name: getattr(self, name) for name in ("units", "bias", "rounding", "errors", "pick", "effort")}
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         options = Options(**settings, fix=self.fix or {}, bound=self.bound or {}, seed=seed)
@@ -123,7 +119,7 @@ class _PUNN(BaseEstimator):
         count = y.shape[1] if y.ndim == 2 else 1
         if len(set(names)) != count or not all(isinstance(name, str) for name in names):
             names = ["y"] if count == 1 else [f"y{k + 1}" for k in range(count)]
-        return names, y
+        return list(map(str, names)), y
 
 
 def _levels(column: pd.Series, fitting: bool) -> np.ndarray:
@@ -143,7 +139,7 @@ class PUNNRegressor(RegressorMixin, _PUNN):
 
     Parameters
     ----------
-    units : the most terms beside the bias; by default it grows while that pays, up to 8.
+    units : the most terms beside the bias; by default it grows while that pays.
     bias : allow a constant term.
     rounding : round exponents to simple fractions where the data cannot tell the difference.
     errors : "absolute", "relative", "root" (between the two), or "auto" to choose by likelihood.

@@ -1,6 +1,6 @@
 """Benchmark C: how often a fit with default settings finds the very law behind noisy rows.
 
-    python experiments/benchmarks/laws.py DATA [--seeds 5] [--planted 10]
+    python experiments/benchmarks/laws.py DATA [--seeds 5] [--planted 25]
 
 DATA holds FeynmanEquations.csv and feynman_signomials.txt. A law is recovered if the fit has the same
 terms with exactly the true exponents, coefficients within 5%, and nothing else.
@@ -38,19 +38,17 @@ def feynman(data: Path, seeds: int) -> Iterator[Case]:
         truth = {}
         for term in sympy.Add.make_args(formula.sympy(parse(row.Formula)).subs(symbols).expand()):
             coefficient, powers = term.as_independent(*symbols.values(), as_Add=False)
-            truth[frozenset((x.name, float(e)) for x, e in powers.as_powers_dict().items())] = float(
-                coefficient
-            )
+            truth[frozenset((x.name, float(e)) for x, e in powers.as_powers_dict().items())] = float(coefficient)
         for seed in range(seeds):
             random = np.random.default_rng([seed, int(row.Number)])
             yield name, truth, {key: random.uniform(*pair, ROWS) for key, pair in ranges.items()}
 
 
-def planted(count: int, signed: bool, first_seed: int = 0) -> Iterator[Case]:
+def planted(count: int, signed: bool) -> Iterator[Case]:
     """Laws of 2 to 5 terms of like spread in four inputs of size 1 to 5, beside two irrelevant ones."""
     choices = [-2, -1, 1, 2, 3] if signed else [-2, -1, -0.5, 0.5, 1, 2, 3]
     for units in range(2, 6):
-        for seed in range(first_seed, first_seed + count):
+        for seed in range(count):
             random = np.random.default_rng([seed, units, signed])
             X = random.uniform(1, 5, (6, ROWS)) * (random.choice([-1, 1], (6, ROWS)) if signed else 1)
             columns = {f"x{k + 1}": values for k, values in enumerate(X)}
@@ -66,16 +64,12 @@ def planted(count: int, signed: bool, first_seed: int = 0) -> Iterator[Case]:
 
 
 def evaluate(truth: Truth, columns: dict[str, np.ndarray]) -> np.ndarray:
-    return sum(
-        c * np.prod([columns[x] ** e for x, e in sorted(powers)], axis=0) for powers, c in truth.items()
-    )
+    return sum(c * np.prod([columns[x] ** e for x, e in sorted(powers)], axis=0) for powers, c in truth.items())
 
 
 def is_recovered(law: Law, truth: Truth) -> bool:
     found = {frozenset(term.exponents.items()): term.coefficient for term in law.terms}
-    extras = law.bias != 0 or any(
-        term.shifts or term.scales or term.absolute or term.signs for term in law.terms
-    )
+    extras = law.bias != 0 or any(term.shifts or term.scales or term.absolute or term.signs for term in law.terms)
     same_terms = len(law.terms) == len(truth) and found.keys() == truth.keys()
     return same_terms and not extras and all(abs(found[key] / truth[key] - 1) <= 0.05 for key in truth)
 

@@ -62,9 +62,7 @@ def measure(data: Path, seed: int = 0) -> list[dict]:
         if find_spec("pyoperon"):
             from pyoperon.sklearn import SymbolicRegressor
 
-            peer = SymbolicRegressor(
-                optimizer_iterations=5, max_evaluations=500_000, n_threads=2, random_state=seed
-            )
+            peer = SymbolicRegressor(optimizer_iterations=5, max_evaluations=500_000, n_threads=2, random_state=seed)
             operon, mark = held_out(peer, X, y), ""
         score, seconds = held_out(PUNNRegressor(random_state=seed), X, y)
         rows.append(

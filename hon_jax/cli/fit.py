@@ -50,7 +50,7 @@ def fit(
     file: CSV, text columns or a workbook; - reads standard input.
     target: The column to explain, by name or position from 1; by default the last. Repeat it for several.
     inputs: A column to use; by default all others. Repeat it for several.
-    units: The most terms beside the constant; by default it grows while that pays, up to 8.
+    units: The most terms beside the constant; by default it grows while that pays.
     no_bias: Leave out the constant term.
     no_round: Do not round exponents to simple fractions.
     errors: Make differences, ratios or differences of square roots small; auto takes the likeliest.
@@ -91,7 +91,7 @@ def fit(
         notices.print(f"Moved the earlier fit to {earlier}.")
     model.save(folder / "model.json")
     if as_json:
-        print(json.dumps(_described(model), ensure_ascii=False), flush=True)
+        print(json.dumps(_described(model)), flush=True)
     else:
         _show(model)
     write_fit(folder, f"A formula for {Path(name).name}", model, columns, targets, told)

@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on the exponents of many candidates at once, with the coefficients solved."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def _normal_equations(
         logs = sample.logs[base, block]
         stack = np.empty((batch, width, logs.shape[1]))
         stack[:, :size], stack[:, -1] = basis[..., block], residual[:, block]
-        for k, (low, high) in enumerate(zip(edges, edges[1:], strict=False)):
+        for k, (low, high) in enumerate(pairwise(edges)):
             np.multiply(basis[:, k, None, block], logs[low:high], out=stack[:, size + low : size + high])
         moments += stack @ stack.mT
     gram = moments[:, :size, :size] + _ridge(sample, points.loss, size)

@@ -112,7 +112,9 @@ def _numeric(name: str, values: np.ndarray, weights: np.ndarray, shift: float, l
     default = (-np.inf, np.inf) if varies else (0.0, float(has_zero))
     signs = bool(values.min() < 0), bool(values.max() > 0)
     switch = has_zero and not varies and name not in limits
-    return Base(name, None, shift, centre, spread if varies else 1.0, has_zero, *signs, limits.get(name, default), switch)
+    return Base(
+        name, None, shift, centre, spread if varies else 1.0, has_zero, *signs, limits.get(name, default), switch
+    )
 
 
 def _levels(name: str, values: np.ndarray, weights: np.ndarray) -> list[Base]:

@@ -10,13 +10,14 @@ from threadpoolctl import ThreadpoolController
 from hon_jax.errors import InputError
 from hon_jax.fitting.descent import refit
 from hon_jax.fitting.encoding import Columns, encodings
+from hon_jax.fitting.growth import Found, choose
 from hon_jax.fitting.law import Law, Point
 from hon_jax.fitting.likelihoods import ABSOLUTE, LOGISTIC, RELATIVE, ROOT, Likelihood
 from hon_jax.fitting.model import Fit, Input
 from hon_jax.fitting.options import Options
+from hon_jax.fitting.rounding import Rules, loosened, round_exponents
 from hon_jax.fitting.sample import Sample
-from hon_jax.fitting.search import Found, choose, search
-from hon_jax.fitting.simplify import Rules, loosened, round_exponents
+from hon_jax.fitting.search import search
 from hon_jax.fitting.translation import digits_needed, error_of, scores, to_law
 
 CHOICE_ROWS = 10_000  # size and form are chosen on at most so many
@@ -167,7 +168,7 @@ def _front(found: list[Found]) -> tuple[list[Found], int]:
         alike += [each] * (each is not best)
 
     def size(each: Found) -> int:
-        return len(each.candidate.coefficients) + np.count_nonzero(each.candidate.terms.exponents)
+        return len(each.candidate.coefficients) + int(np.count_nonzero(each.candidate.terms.exponents))
 
     front: list[Found] = []
     for each in sorted(alike, key=lambda each: (size(each), each is not best, each.candidate.loss)):

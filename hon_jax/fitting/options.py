@@ -12,7 +12,7 @@ from hon_jax.errors import InputError, unknown
 from hon_jax.fitting.encoding import Columns
 
 ERRORS = ("auto", "absolute", "relative", "root")
-RANGES = {"units": (1, 30), "pick": (1, 1000), "effort": (1, 20), "folds": (2, 20), "seed": (0, 2**64)}
+RANGES = {"units": (1, 32), "pick": (1, 1000), "effort": (1, 20), "folds": (2, 20), "seed": (0, 2**64)}
 LARGEST_EXPONENT = 100
 
 

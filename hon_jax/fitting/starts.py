@@ -52,17 +52,17 @@ def additive(sample: Sample) -> Terms:
     return Terms(exponents, free, own & np.isin(np.arange(len(own)), space.signed))
 
 
-def grown(sample: Sample, parent: Candidate, count: int, random: np.random.Generator) -> Terms:
-    """A batch of starts: the parent's terms set free, each with another promising term."""
+def grown(sample: Sample, parent: Candidate, count: int, random: np.random.Generator, dense: bool) -> Terms:
+    """A batch of starts: the parent's terms, each with another promising term. If `dense`, all may take any input."""
     space, old = sample.encoding, parent.terms
     slope, residual = sample.likelihood.linearise(sample.y, parent.fitted)
     scale, residual = sample.root_weights * slope, sample.root_weights * residual
     basis, logs = sample.basis(old.exponents, sample.signs(old.odd)) * scale, _finite_logs(sample)
     relevance = _relevance(sample, parent, np.vstack([basis, scale]), logs, residual)
     active = np.zeros(len(logs), bool)
-    active[np.argsort(-relevance)[: min(max(room(sample, old.units + 1), 1), MOST_BASES)]] = True
+    active[np.argsort(-relevance)[: min(max(room(sample, old.units * dense + 1), 1), MOST_BASES)]] = True
     searched = active & (space.lower < space.upper)
-    old = old._replace(free=(searched | old.free) & ~old.is_bias[:, None])
+    old = old._replace(free=(searched & dense | old.free) & ~old.is_bias[:, None])
 
     exponents = np.clip(_pool(sample, old, searched, random), space.lower, space.upper)
     values = np.nan_to_num(sample.basis(exponents, None) * scale, posinf=0)

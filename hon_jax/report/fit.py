@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,7 +35,12 @@ class Section:
 
 
 def write_report(
-    folder: Path, title: str, sections: Sequence[Section], overview: Sequence[str], notices: Sequence[str], tables: dict[str, Table]
+    folder: Path,
+    title: str,
+    sections: Sequence[Section],
+    overview: Sequence[str],
+    notices: Sequence[str],
+    tables: dict[str, Table],
 ) -> None:
     """Write `report.html` and `figures/`."""
     shown = []
@@ -66,7 +72,11 @@ def _draw(stem: Path, section: Section) -> Picture:
 
 def _agreement(panels: Sequence[Axes], name: str, actual: np.ndarray, predicted: np.ndarray, relative: bool) -> None:
     first, second = panels
-    dots = {"s": 16 if len(actual) < 200 else 5, "alpha": 0.8 if len(actual) < 200 else 0.4, "linewidths": 0}
+    dots: dict[str, Any] = {
+        "s": 16 if len(actual) < 200 else 5,
+        "alpha": 0.8 if len(actual) < 200 else 0.4,
+        "linewidths": 0,
+    }
     ends = [actual.min(), actual.max()]
     first.plot(ends, ends, color="0.6", linewidth=1, zorder=0)
     first.scatter(actual, predicted, rasterized=len(actual) > 500, **dots)

@@ -53,7 +53,7 @@ class ProductSearch(Search):
         free = {name: loss.places(name) >= 0 for name, _ in loss.layout.groups}
         plain = space.bounds is None and space.active is None
         whole = all(each.all() or not each.any() for each in free.values())
-        return whole and free["exponents"].all() and free["weights"].all() and plain
+        return bool(whole and free["exponents"].all() and free["weights"].all() and plain)
 
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)

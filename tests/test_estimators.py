@@ -1,0 +1,73 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from hon_jax import PUNNClassifier, PUNNRegressor
+
+X = np.random.default_rng(0).uniform(1, 4, (90, 3))
+
+
+@parametrize_with_checks([PUNNRegressor(units=2), PUNNClassifier(units=1)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_unnamed_columns_are_x1_x2():
+    model = PUNNRegressor().fit(X, 3 * X[:, 0] / X[:, 2])
+    x1, x3 = sympy.symbols("x1 x3")
+    assert float(model.sympy() * x3 / x1) == pytest.approx(3)
+    assert "x_{3}" in model.latex()
+
+
+def test_a_frame_keeps_names_and_factors(tmp_path):
+    frame = pd.DataFrame({"mass %": X[:, 0], "kind": pd.Categorical(["b", "a", "a"] * 30)})
+    y = (frame["mass %"] ** 2 * np.where(frame.kind == "b", 1.5, 1)).rename("load")
+    joblib.dump(PUNNRegressor().fit(frame, y), tmp_path / "model")
+    model = joblib.load(tmp_path / "model")
+    assert model.display() == "load = ‹mass %›²·1.5^[kind=b]"
+    np.testing.assert_allclose(model.predict(frame[::-1]), y[::-1])
+    assert list(frame.kind[:2]) == ["b", "a"]
+
+
+def test_works_in_a_pipeline_and_a_grid_search():
+    y = X[:, 0] - 2 * X[:, 1]
+    search = GridSearchCV(make_pipeline(StandardScaler(), PUNNRegressor()), {"punnregressor__units": [1, 2]}, cv=2)
+    assert search.fit(X, y).best_params_ == {"punnregressor__units": 2}
+    assert search.best_score_ == pytest.approx(1)
+
+
+def test_warns_where_the_formula_has_no_value():
+    model = PUNNRegressor().fit(X, X[:, 0] ** 0.5)
+    with pytest.warns(RuntimeWarning, match="not finite on 90 rows"):
+        assert np.isnan(model.predict(-X)).all()
+
+
+def test_probabilities_follow_from_the_formulas_in_the_order_of_the_classes():
+    inputs, codes = load_iris(return_X_y=True)
+    y = np.array([10, 2, 33])[codes]
+    model = PUNNClassifier().fit(inputs, y)
+    odds = np.array([sympy.lambdify(sympy.symbols("x1:5"), each)(*inputs.T) for each in model.sympy()]).T
+    shares = np.exp(-np.logaddexp(0, -odds))
+    np.testing.assert_allclose(model.predict_proba(inputs), shares / shares.sum(1, keepdims=True), atol=1e-9)
+    assert cross_val_score(model, inputs, y, cv=3).mean() > 0.92
+
+
+def test_probabilities_are_those_that_made_the_labels():
+    random = np.random.default_rng(1)
+    inputs = random.uniform(1, 3, (3000, 2))
+    truth = 1 / (1 + np.exp(4 - inputs[:, 0] ** 2))
+    model = PUNNClassifier().fit(inputs, random.random(3000) < truth)
+    assert np.abs(model.predict_proba(inputs)[:, 1] - truth).max() < 0.06
+
+
+def test_classifies_by_a_product_of_signs():
+    inputs = np.random.default_rng(2).uniform(-1, 1, (600, 6))
+    y = inputs[:, :4].prod(1) > 0
+    assert PUNNClassifier().fit(inputs[:300], y[:300]).score(inputs[300:], y[300:]) > 0.97
