@@ -56,6 +56,13 @@ def test_probabilities_follow_from_the_formulas_in_the_order_of_the_classes():
     odds = np.array([sympy.lambdify(sympy.symbols("x1:5"), each)(*inputs.T) for each in model.sympy()]).T
     shares = np.exp(-np.logaddexp(0, -odds))
     np.testing.assert_allclose(model.predict_proba(inputs), shares / shares.sum(1, keepdims=True), atol=1e-9)
+    errors = [
+        (term.exponents[x], error)
+        for law in model.model_.laws
+        for term in law.terms
+        for x, error in term.standard_errors.items()
+    ]
+    assert all(exponent % 0.5 == 0 for exponent, error in errors if error > 1)
     assert cross_val_score(model, inputs, y, cv=3).mean() > 0.92
 
 

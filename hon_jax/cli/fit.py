@@ -1,5 +1,6 @@
 """`hon fit` and `hon predict`."""
 
+import io
 import json
 import re
 import sys
@@ -90,12 +91,21 @@ def fit(
     if earlier := set_aside(folder, OUTPUTS):
         notices.print(f"Moved the earlier fit to {earlier}.")
     model.save(folder / "model.json")
-    if as_json:
-        print(json.dumps(_described(model)), flush=True)
-    else:
-        _show(model)
-    write_fit(folder, f"A formula for {Path(name).name}", model, columns, targets, told)
+    _print_in_utf8()
+    try:
+        if as_json:
+            print(json.dumps(_described(model)), flush=True)
+        else:
+            _show(model)
+    finally:  # a reader that stops early, such as head, still gets its report
+        write_fit(folder, f"A formula for {Path(name).name}", model, columns, targets, told)
     notices.print(f"Wrote {folder / 'model.json'} and {folder / 'report.html'}.")
+
+
+def _print_in_utf8() -> None:
+    """Formulas and users' text do not fit every locale's encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def _tell(lines: Iterable[str]) -> list[str]:
@@ -171,6 +181,7 @@ def predict(model: Path, file: Source, /, *, out: Path | None = None, skip_rows:
         table, remarks = predict_table(stored, frame)
     _tell(remarks)
     if out is None:
+        _print_in_utf8()
         sys.stdout.write(to_csv(table))
         return
     try:

@@ -58,7 +58,7 @@ def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candi
     The covariance foretells a run of such steps, a refit checks it, and a run that fails is cut short.
     """
     limit = _limit(sample, candidate.terms, rules)
-    refused = np.zeros_like(candidate.terms.free)
+    refused = np.zeros(candidate.terms.free.shape, int)  # 1: it cannot be zero; 2: nor a fraction
     refits, reach = 0, refused.size
     while refits < rules.refits and (plan := _plan(sample, candidate, rules, limit, refused, reach)):
         length = len(plan)
@@ -73,7 +73,7 @@ def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candi
             length //= 3 if length > 2 else 2
         else:
             reach = 2
-            refused |= candidate.terms.free & ~plan[0][0].free
+            refused += (candidate.terms.free & ~terms.free) * np.where(terms.exponents == 0, 1, 2)
     distinct = np.unique(np.c_[candidate.terms.exponents, candidate.terms.odd], axis=0, return_index=True)[1]
     return refit(sample, candidate.terms.take(np.sort(distinct)), candidate.fitted)
 
@@ -86,8 +86,8 @@ def outlook(sample: Sample, candidate: Candidate, rules: Rules) -> float:
 
 
 def _limit(sample: Sample, terms: Terms, rules: Rules) -> float:
-    """The most that one rounding may add to the deviance: about the square of 3 standard errors."""
-    return rules.caution * (max(np.log(sample.count), 6.0) + np.log(max(terms.free.sum(), 1)))
+    """The most that one rounding may add to the deviance: 3 or 4 standard errors, squared."""
+    return rules.caution * (max(np.log(sample.count), 6.0) + 1.5 * np.log(max(terms.free.size, 1)))
 
 
 def _plan(
@@ -96,7 +96,7 @@ def _plan(
     """The terms after each further rounding, with the rise in merit foretold so far."""
     space, terms = sample.encoding, candidate.terms
     at_edge = (terms.exponents == 0) & (space.has_zero | (space.lower == 0) | (space.upper == 0))
-    if (decided := terms.free & ~refused & (at_edge | space.is_switch)).any():
+    if (decided := terms.free & (refused == 0) & (at_edge | space.is_switch)).any():
         settled = Terms(np.where(decided, np.sign(terms.exponents), terms.exponents), terms.free & ~decided, terms.odd)
         if rules.bias or not settled.is_bias.any():
             return [(settled, 0.0)]
@@ -104,7 +104,7 @@ def _plan(
     if not len(term):
         return []
     spread, values = covariance(sample, candidate), terms.exponents[term, base]
-    lower, upper, open_ = space.lower[base], space.upper[base], ~refused[term, base]
+    lower, upper, open_ = space.lower[base], space.upper[base], refused[term, base] < 2
     may_round = ~space.is_level[base, None] & rules.rounding
     freedom = sample.count * degrees_left(sample, terms)
     plan: list[tuple[Terms, float]] = []
@@ -114,7 +114,7 @@ def _plan(
         targets = np.c_[np.zeros(len(term)), np.round(values[:, None] * DENOMINATORS) / DENOMINATORS + 0.0]
         rises = freedom * np.log1p((targets - values[:, None]) ** 2 / variances[:, None] / freedom)
         allowed = (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
-        allowed &= may_round | (targets == 0)
+        allowed &= np.where(targets == 0, refused[term, base, None] == 0, may_round)
         if not rules.bias:
             last = ((terms.exponents != 0) | terms.free).sum(1) + terms.odd.sum(1) == 1
             allowed &= (targets != 0) | ~last[term, None]

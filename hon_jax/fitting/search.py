@@ -39,7 +39,9 @@ def search(
         if units is None and start.candidate.merit - choose(found).candidate.merit < NEAR * start.sample.count:
             additive += plain.extended(start)
         found += [each for each in additive if each.units <= (units or MOST_ADDED)]
-    return _finished(found, rules, FINALISTS * effort)
+    found = _finished(found, rules, FINALISTS * effort)
+    # A term whose exponents all end at a bound of zero is a bias too.
+    return [each for each in found if rules.bias or not each.candidate.terms.is_bias.any()] or found[:1]
 
 
 def _race(growths: list[Growth], units: int | None) -> list[Found]:

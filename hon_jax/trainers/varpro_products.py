@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from hon_jax import projection
-from hon_jax.networks.arithmetic import Array, cos_pi, exp, mix, sin_pi
+from hon_jax.networks.arithmetic import Array, cos_pi, exp, sin_pi
+from hon_jax.networks.linear import mix
 from hon_jax.networks.punn import PUNN
 from hon_jax.objective import Objective
 from hon_jax.objective.network_loss import Data

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -36,7 +37,13 @@ def stored(hon):
 
 def test_finds_keplers_law_without_loading_jax(tmp_path):
     script = f"from hon_jax.cli import call; import sys; call(['fit', {str(PLANETS)!r}]); print('jax' in sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+        encoding="utf-8",
+    )
     assert "period_days = 365.2" in done.stdout
     assert "·distance_au^1.5\n" in done.stdout
     assert done.stdout.endswith("False\n")
