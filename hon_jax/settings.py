@@ -14,10 +14,19 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from hon_jax.errors import InputError, at, unknown
 
+LIMITS = ("gt", "ge", "lt", "le")
+
 
 def setting(default: Any, description: str, *, host: bool = False, **limits: Any) -> Any:
     """A documented field (`...` makes it required). Compiled code never reads a `host` setting."""
     return Field(default, description=description, json_schema_extra={"host": host}, **limits)
+
+
+def redefault(owner: type[BaseModel], name: str, default: Any) -> Any:
+    """An inherited setting, with another default."""
+    inherited = owner.model_fields[name]
+    limits = {key: getattr(each, key) for each in inherited.metadata for key in LIMITS if hasattr(each, key)}
+    return setting(default, inherited.description or "", host=inherited.json_schema_extra == {"host": True}, **limits)
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -80,9 +89,7 @@ def _explain(error: ValidationError, owner: type[Settings]) -> str:
     alike = [each for each in error.errors() if each["loc"][:1] == first]
     fault = max(alike, key=lambda each: (each["type"] == "value_error", not each["type"].endswith("_type")))
     cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "should").rstrip(".")
-    cause = (
-        cause.replace("valid tuple", "list").replace("Tuple", "the list").replace("valid dictionary", "table")
-    )
+    cause = cause.replace("valid tuple", "list").replace("Tuple", "the list").replace("valid dictionary", "table")
     if not first:
         return f"{cause}."
     key = str(first[0])

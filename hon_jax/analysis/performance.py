@@ -34,16 +34,14 @@ def quantiles(values: np.ndarray, shares: Any) -> np.ndarray:
 def median_interval(values: np.ndarray) -> tuple[float, float]:
     """A seeded 95% percentile bootstrap interval of the median."""
     rng = stream(0, "bootstrap")
-    medians = np.concatenate(
-        [np.median(rng.choice(values, (RESAMPLES // 10, len(values))), axis=1) for _ in range(10)]
-    )
+    medians = np.concatenate([np.median(rng.choice(values, (RESAMPLES // 10, len(values))), axis=1) for _ in range(10)])
     low, high = quantiles(medians, [0.5 - CONFIDENCE / 2, 0.5 + CONFIDENCE / 2])
     return float(low), float(high)
 
 
 def error_at(cell: Runs, share: float) -> np.ndarray:
     """Each run's lowest training error within this share of the budget."""
-    return cell.curve[:, max(np.searchsorted(cell.checkpoints, round(share * cell.budget), "right") - 1, 0)]
+    return cell.curve[:, max(int((cell.checkpoints <= round(share * cell.budget)).sum()) - 1, 0)]
 
 
 def share_solved(cell: Runs) -> np.ndarray:
@@ -54,9 +52,7 @@ def share_solved(cell: Runs) -> np.ndarray:
 def share_of_targets(cell: Runs) -> np.ndarray:
     """At each checkpoint, over all runs and `TARGETS`. A solved run has reached them all."""
     reached = sum(cell.curve <= target * cell.variance[:, None] for target in TARGETS) / len(TARGETS)
-    return np.where(cell.solved[:, None] & (cell.evaluations[:, None] <= cell.checkpoints), 1, reached).mean(
-        0
-    )
+    return np.where(cell.solved[:, None] & (cell.evaluations[:, None] <= cell.checkpoints), 1, reached).mean(0)
 
 
 def summarize(cell: Runs) -> dict[str, Any]:

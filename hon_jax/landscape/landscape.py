@@ -53,9 +53,7 @@ class Landscape:
             stream(seed, "placing"),
             hold=False,
         )
-        if isinstance(
-            centre, Model
-        ):  # its weights mean what they do under its own scaling and stand-in for zero
+        if isinstance(centre, Model):  # its weights mean what they do under its own scaling and stand-in for zero
             self._setup.rescale(centre)
         self.variance = self._setup.variance
         self._layout = self._setup.definition.layout
@@ -82,10 +80,8 @@ class Landscape:
     def descend(self, names: Sequence[str] | None, starts: np.ndarray, rule: GD, steps: int) -> np.ndarray:
         """Where each start is after so many steps. Rows hold the named weights, or with None all of them."""
         network = self.restricted(names) if names else self.network
-        named = [
-            dict(zip(names, row, strict=True)) if names else self._layout.unflatten(row) for row in starts
-        ]
-        terms = {"budget": GRADIENT_COST * len(starts) * steps, "seed": self.seed, "tolerance": 0}
+        named = [dict(zip(names, row, strict=True)) if names else self._layout.unflatten(row) for row in starts]
+        terms: dict[str, Any] = {"budget": GRADIENT_COST * len(starts) * steps, "seed": self.seed, "tolerance": 0}
         result = train(
             network,
             self.problem,
@@ -99,21 +95,14 @@ class Landscape:
 
     def _errors(self, coordinates: np.ndarray, place: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         blocks = (coordinates[k : k + POINTS_AT_ONCE] for k in range(0, len(coordinates), POINTS_AT_ONCE))
-        errors = [
-            self._call(0, place(np.resize(block, (POINTS_AT_ONCE, block.shape[1])))).loss for block in blocks
-        ]
-        return (
-            np.nan_to_num(np.concatenate(errors)[: len(coordinates)], nan=np.inf, posinf=np.inf)
-            * self._setup.unit
-        )
+        errors = [self._call(0, place(np.resize(block, (POINTS_AT_ONCE, block.shape[1])))).loss for block in blocks]
+        return np.nan_to_num(np.concatenate(errors)[: len(coordinates)], nan=np.inf, posinf=np.inf) * self._setup.unit
 
     def _survey(
         self, ranges: Mapping[str, Sequence[float]], points: int, place: Callable[[np.ndarray], np.ndarray]
     ) -> Surface:
         if not 3 <= points <= MOST_POINTS ** (1 / len(ranges)):
-            raise InputError(
-                f"a surface takes at least 3 points an axis, and at most {MOST_POINTS:,} in all."
-            )
+            raise InputError(f"a surface takes at least 3 points an axis, and at most {MOST_POINTS:,} in all.")
         grids = [np.linspace(low, high, points) for low, high in ranges.values()]
         mesh = np.stack(np.meshgrid(*grids, indexing="ij"), -1)
         error = self._errors(mesh.reshape(-1, len(grids)), place).reshape(mesh.shape[:-1])
@@ -133,9 +122,7 @@ class Landscape:
         places = [self._layout.places(name) for name in names]
         for name, found in zip(names, places, strict=True):
             if found.size != 1:
-                raise InputError(
-                    f"{name!r} names {found.size} weights; an axis is one, such as exponents[1,1]."
-                )
+                raise InputError(f"{name!r} names {found.size} weights; an axis is one, such as exponents[1,1].")
         if len(names) not in (1, 2) or len({found.item() for found in places}) < len(names):
             raise InputError("a surface varies one weight, or two different ones.")
         return [found.item() for found in places]
@@ -159,7 +146,7 @@ class Landscape:
             return weights
 
         surface = self._survey(ranges, points or (1001 if len(axes) == 1 else 201), place)
-        traced = {}
+        traced: dict[str, np.ndarray] = {}
         for trainer in paths:
             (run,) = train(
                 self.restricted(list(ranges)),
@@ -196,6 +183,4 @@ class Landscape:
             leg = np.clip(np.floor(coordinates[:, 0]), 0, len(corners) - 2).astype(int)
             return corners[leg] + (coordinates - leg[:, None]) * (corners[leg + 1] - corners[leg])
 
-        return self._survey(
-            {"position on the line": (-margin, len(corners) - 1 + margin)}, points or 1001, place
-        )
+        return self._survey({"position on the line": (-margin, len(corners) - 1 + margin)}, points or 1001, place)

@@ -23,10 +23,8 @@ def namespace(*arrays: Array) -> Any:
 
 def _series(function: Any, degree: int, low: float, high: float) -> list[float]:
     """1 + x·p(x), with p interpolating (f - 1)/x: exact at zero, and close to the best fit elsewhere."""
-    return [
-        1.0,
-        *Chebyshev.interpolate(function, degree - 1, (low, high)).convert(kind=Polynomial).coef.tolist(),
-    ]
+    series = Chebyshev.interpolate(function, degree - 1, (low, high)).convert(kind=Polynomial)
+    return [1.0, *map(float, series.coef)]
 
 
 EXP2_SERIES = _series(lambda x: np.expm1(x * math.log(2)) / x, 6, -0.5, 0.5)
@@ -122,18 +120,3 @@ def activate(function: str, x: Array, flat_spot: float = 0.0) -> Array:
         case "signum":
             return signum(x)
     return x
-
-
-def mix(weights: Array, rows: Array) -> Array:
-    """`weights @ rows`, for patterns on the last axis. Short sums are written out, so that they fuse."""
-    if namespace(weights, rows) is np:
-        return weights @ rows
-    if len(rows) > 4:
-        return jnp.matmul(weights, rows, precision="highest")
-    terms = [weights[..., k, None] * rows[k] for k in range(len(rows))]
-    return sum(terms[1:], terms[0])
-
-
-def affine(weights: Array, rows: Array, bias: Array) -> Array:
-    """A layer of summing units."""
-    return mix(weights, rows) + bias[..., None]

@@ -11,8 +11,9 @@ import numpy as np
 
 from hon_jax import formula as f
 from hon_jax.errors import InputError
-from hon_jax.networks.arithmetic import Array, Params, activate, affine
+from hon_jax.networks.arithmetic import Array, Params, activate
 from hon_jax.networks.layout import Layout, Shapes
+from hon_jax.networks.linear import affine, fast_backward
 from hon_jax.settings import Component, Values, setting
 
 MOST_WEIGHTS = 1_000_000
@@ -70,7 +71,8 @@ class Network(Component):
 
     def pullback(self, params: Params, prepared: Any) -> tuple[Array, Callable[[Array], Params]]:
         """The net input, and the map from the error's slope there to its slope in the weights."""
-        net, back = jax.vjp(lambda weights: self.net_input(weights, prepared), params)
+        with fast_backward():
+            net, back = jax.vjp(lambda weights: self.net_input(weights, prepared), params)
         return net, lambda slope: back(slope)[0]
 
     def sized(self, x: np.ndarray) -> Self:
@@ -106,9 +108,7 @@ class Network(Component):
         limit_count(layout.size, "weights")
         return layout
 
-    def init(
-        self, key: Array, n_inputs: int, n_outputs: int = 1, scale: float = 1.0, dtype: Any = float
-    ) -> Params:
+    def init(self, key: Array, n_inputs: int, n_outputs: int = 1, scale: float = 1.0, dtype: Any = float) -> Params:
         """Weights drawn from U(-scale, scale), with the `fixed` ones set."""
         layout = self.layout(n_inputs, n_outputs)
         fixed = layout.assign(np.full(layout.size, np.nan), self.fixed)
@@ -178,10 +178,7 @@ def activated(function: str, net: f.Formula) -> f.Formula:
 
 def softmax_formulas(nets: Sequence[f.Formula]) -> list[f.Formula]:
     """Written in differences, which cannot give inf/inf."""
-    gaps = [
-        [f.total(other, f.product(-1, net)) for other in (*nets[:k], *nets[k + 1 :])]
-        for k, net in enumerate(nets)
-    ]
+    gaps = [[f.total(other, f.product(-1, net)) for other in (*nets[:k], *nets[k + 1 :])] for k, net in enumerate(nets)]
     return [f.power(f.total(1, *(f.Call("exp", (gap,)) for gap in row)), -1) for row in gaps]
 
 

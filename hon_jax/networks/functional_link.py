@@ -5,7 +5,7 @@ from typing import Literal
 
 from hon_jax import formula as f
 from hon_jax.formula.tree import PI
-from hon_jax.networks.arithmetic import Array, Params, activate, affine, cos_pi, namespace, sin_pi
+from hon_jax.networks.arithmetic import Array, Params, activate, cos_pi, namespace, sin_pi
 from hon_jax.networks.base import (
     Activation,
     Input,
@@ -18,6 +18,7 @@ from hon_jax.networks.base import (
 )
 from hon_jax.networks.conjuncts import all_conjuncts, conjunct_formulas, conjunct_links, multiply_out
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import affine
 from hon_jax.networks.product_units import log_size, size_formula
 from hon_jax.settings import Whole, setting
 
@@ -31,9 +32,7 @@ class FunctionalLink(Separable):
     name = "functional_link"
 
     order: Whole = setting(2, "Cross products of up to so many inputs; 1 gives none.", ge=1)
-    functions: tuple[Literal["sin", "cos", "log"], ...] = setting(
-        (), "Adds sin(kπx), cos(kπx) or ln|x| of each input."
-    )
+    functions: tuple[Literal["sin", "cos", "log"], ...] = setting((), "Adds sin(kπx), cos(kπx) or ln|x| of each input.")
     harmonics: Whole = setting(1, "The highest k.", ge=1, le=100)
     powers: Whole = setting(1, "Adds the powers of each input from 2 up to this.", ge=1, le=100)
     hidden: Whole = setting(0, "Summing units in a hidden layer; 0 gives none.", ge=0)
@@ -47,9 +46,7 @@ class FunctionalLink(Separable):
 
     def shapes(self, n_inputs: int, n_outputs: int) -> Shapes:
         links = len(all_conjuncts(n_inputs, self.order)) + n_inputs * len(self._expansions)
-        hidden = (
-            {"hidden_weights": (self.hidden, links), "hidden_bias": (self.hidden,)} if self.hidden else {}
-        )
+        hidden = {"hidden_weights": (self.hidden, links), "hidden_bias": (self.hidden,)} if self.hidden else {}
         return hidden | head_shapes(self.hidden or links, n_outputs)
 
     def prepare(self, x: Array, eps: float) -> Array:
@@ -76,17 +73,12 @@ class FunctionalLink(Separable):
         links += [link(name, k, x) for name, k in self._expansions for x in inputs]
         if not self.hidden:
             return links
-        return [
-            activated(self.activation, net)
-            for net in sums(params["hidden_weights"], links, params["hidden_bias"])
-        ]
+        return [activated(self.activation, net) for net in sums(params["hidden_weights"], links, params["hidden_bias"])]
 
     def layers(self, params: Params, n_inputs: int) -> list[Layer]:
         conjuncts = all_conjuncts(n_inputs, self.order)
         symbols = ["Π" if len(each) > 1 else "z" for each in conjuncts]
-        symbols += [
-            f"z^{k}" if name == "power" else name for name, k in self._expansions for _ in range(n_inputs)
-        ]
+        symbols += [f"z^{k}" if name == "power" else name for name, k in self._expansions for _ in range(n_inputs)]
         sources = conjuncts + [(k,) for _ in self._expansions for k in range(n_inputs)]
         layers = [Layer(symbols, {0: conjunct_links(sources, n_inputs)})]
         if self.hidden:

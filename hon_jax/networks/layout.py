@@ -27,9 +27,7 @@ class Layout:
     @cached_property
     def spans(self) -> dict[str, slice]:
         ends = np.cumsum([math.prod(shape) for _, shape in self.groups]).tolist()
-        return {
-            name: slice(end - math.prod(s), end) for (name, s), end in zip(self.groups, ends, strict=True)
-        }
+        return {name: slice(end - math.prod(s), end) for (name, s), end in zip(self.groups, ends, strict=True)}
 
     @property
     def size(self) -> int:
@@ -39,9 +37,7 @@ class Layout:
         return {name: flat[self.spans[name]].reshape(shape) for name, shape in self.groups}
 
     def flatten(self, params: Mapping[str, Any], missing: float = 0.0) -> np.ndarray:
-        return np.concatenate(
-            [np.broadcast_to(params.get(name, missing), s).ravel() for name, s in self.groups]
-        )
+        return np.concatenate([np.broadcast_to(params.get(name, missing), s).ravel() for name, s in self.groups])
 
     def places(self, name: str) -> np.ndarray:
         """Where `exponents`, `exponents[2]`, `exponents[2,1]` or the thesis's `v21` stands. Counts from 1."""
@@ -58,7 +54,8 @@ class Layout:
         if len(position) > len(shape) or not all(1 <= k <= n for k, n in zip(position, shape, strict=False)):
             raise InputError(f"there is no weight {name!r}: {group} has the shape {shape}, counted from 1.")
         span = self.spans[group]
-        return np.arange(span.start, span.stop).reshape(shape)[(*(k - 1 for k in position), ...)]
+        index: Any = (*(k - 1 for k in position), ...)
+        return np.arange(span.start, span.stop).reshape(shape)[index]
 
     def assign(self, flat: np.ndarray, values: Mapping[str, Any]) -> np.ndarray:
         """A copy of `flat` with named weights set. A single weight overrides its group."""
@@ -70,7 +67,5 @@ class Layout:
                 fits = given.squeeze().shape == places.squeeze().shape
                 flat[places] = given.reshape(places.shape) if fits else given
             except (ValueError, TypeError):
-                raise InputError(
-                    f"{name!r} takes one number, or numbers of the shape {places.shape}."
-                ) from None
+                raise InputError(f"{name!r} takes one number, or numbers of the shape {places.shape}.") from None
         return flat

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, activate, affine
+from hon_jax.networks.arithmetic import Array, Params, activate
 from hon_jax.networks.base import (
     Activation,
     Input,
@@ -15,6 +15,7 @@ from hon_jax.networks.base import (
     sums,
 )
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import affine
 from hon_jax.settings import Whole, setting
 
 
@@ -26,9 +27,7 @@ class MLP(Separable):
     hidden: Whole = setting(4, "Units in each hidden layer.", ge=1)
     depth: Whole = setting(1, "The number of hidden layers.", ge=1, le=64)
     activation: Activation = setting("tanh", "The hidden units' activation.")
-    flat_spot: float = setting(
-        0.0, "A constant, such as 0.05, added to the derivative of logistic units.", ge=0
-    )
+    flat_spot: float = setting(0.0, "A constant, such as 0.05, added to the derivative of logistic units.", ge=0)
 
     @property
     def _groups(self) -> list[tuple[str, str]]:
@@ -43,9 +42,7 @@ class MLP(Separable):
 
     def features(self, params: Params, prepared: Array) -> Array:
         for weights, bias in self._groups:
-            prepared = activate(
-                self.activation, affine(params[weights], prepared, params[bias]), self.flat_spot
-            )
+            prepared = activate(self.activation, affine(params[weights], prepared, params[bias]), self.flat_spot)
         return prepared
 
     def activate(self, net: Array) -> Array:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, affine
+from hon_jax.networks.arithmetic import Array, Params, namespace
 from hon_jax.networks.base import Input, Layer, Network, summing_layer, sums
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import affine, stored
 from hon_jax.settings import Whole, setting
 
 
@@ -32,15 +33,14 @@ class PiSigma(Network):
         return {"factors": (n_outputs, units, n_inputs), "thresholds": (n_outputs, units)}
 
     def net_input(self, params: Params, prepared: Array) -> Array:
-        units = affine(params["factors"], prepared, params["thresholds"])
-        return sum(math.prod(units[:, k] for k in product) for product in self.products)
+        units = stored(affine(params["factors"], prepared, params["thresholds"]))
+        units = namespace(units).unstack(units, axis=1)
+        return sum(math.prod(units[k] for k in product) for product in self.products)
 
     def net_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
         values = [x.value for x in inputs]
         outputs = [sums(w, values, b) for w, b in zip(params["factors"], params["thresholds"], strict=True)]
-        return [
-            f.total(*(f.product(*(units[k] for k in each)) for each in self.products)) for units in outputs
-        ]
+        return [f.total(*(f.product(*(units[k] for k in each)) for each in self.products)) for units in outputs]
 
     def layers(self, params: Params, n_inputs: int) -> list[Layer]:
         outputs, units = params["thresholds"].shape
@@ -49,9 +49,7 @@ class PiSigma(Network):
         first = summing_layer({0: params["factors"].reshape(-1, n_inputs)}, params["thresholds"].ravel())
         layers = [first, Layer(["Π"] * len(links), {1: links})]
         if len(self.products) > 1:
-            layers.append(
-                Layer(["Σ"] * outputs, {2: np.where(np.eye(outputs).repeat(len(member), 1), 1, np.nan)})
-            )
+            layers.append(Layer(["Σ"] * outputs, {2: np.where(np.eye(outputs).repeat(len(member), 1), 1, np.nan)}))
         return layers
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from hon_jax import formula as f
 from hon_jax.formula.tree import PI
-from hon_jax.networks.arithmetic import Array, cos_pi, exp, mix, namespace
+from hon_jax.networks.arithmetic import Array, cos_pi, exp, namespace
 from hon_jax.networks.base import Input
+from hon_jax.networks.linear import affine, mix
 
 
 class Polar(NamedTuple):
@@ -34,8 +35,8 @@ def polar(x: Array, eps: float) -> Polar:
 def size_and_phase(exponents: Array, distortion: Array | None, inputs: Polar) -> tuple[Array, Array]:
     """e^ρ and φ, each broadcastable to units × patterns."""
     size = 1.0 if inputs.logs is None else exp(mix(exponents, inputs.logs))
-    phase = 0 * exponents[:, :1] if distortion is None else distortion[:, None]
-    return size, phase if inputs.signs is None else mix(exponents, inputs.signs) + phase
+    distortion = 0 * exponents[:, 0] if distortion is None else distortion
+    return size, distortion[:, None] if inputs.signs is None else affine(exponents, inputs.signs, distortion)
 
 
 def product_units(exponents: Array, distortion: Array | None, inputs: Polar) -> Array:

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, affine, cos_pi, mix, namespace, sin_pi
+from hon_jax.networks.arithmetic import Array, Params, cos_pi, namespace, sin_pi
 from hon_jax.networks.base import Input, Layer, Separable, head_shapes, summing_layer
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import affine, correlate, mix, stored
 from hon_jax.networks.product_units import Polar, polar, size_and_phase, unit_formula
 from hon_jax.settings import Whole, setting
 
@@ -26,9 +27,7 @@ class PUNN(Separable):
     hidden: Whole = setting(2, "The number of product units.", ge=1)
     distortion: bool = setting(True, "Give each unit the constant input -1, with an exponent of its own.")
     hidden_bias: bool = setting(False, "Subtract a threshold from each unit.")
-    complex: bool = setting(
-        False, "Keep the imaginary parts of equation 3.9, with output weights of their own."
-    )
+    complex: bool = setting(False, "Keep the imaginary parts of equation 3.9, with output weights of their own.")
     grow: bool = setting(False, "Start with one unit, and add one whenever training stalls.", host=True)
 
     def shapes(self, n_inputs: int, n_outputs: int) -> Shapes:
@@ -50,26 +49,28 @@ class PUNN(Separable):
         """The thesis's training rule, equations 3.17 to 3.19."""
         if self.complex:
             return super().pullback(params, prepared)
-        weights = params["weights"]
+        weights, (logs, signs) = params["weights"], prepared
         size, phase = size_and_phase(params["exponents"], params.get("distortion"), prepared)
-        real, imaginary = size * cos_pi(phase), size * sin_pi(phase)
-        threshold = params["hidden_bias"] if self.hidden_bias else jnp.zeros_like(weights[0])
+        size = stored(size)
+        real, imaginary = stored((size * cos_pi(phase), -math.pi * size * sin_pi(phase)))
+        units = real - params["hidden_bias"][:, None] if self.hidden_bias else real
 
         def backward(slope: Array) -> Params:
-            by_log, by_weight = _moments(real, prepared.logs, slope)
-            by_sign, by_phase = _moments(imaginary, prepared.signs, slope)
-            by_bias = slope @ jnp.ones_like(slope[0])
+            delta, one = mix(weights.T, slope), jnp.ones_like(slope[:1])
+            # The distortion is the exponent of one more input, -1.
+            by_phase = correlate(delta * imaginary, one if signs is None else jnp.concatenate([signs, one]))
+            by_size = 0 if logs is None else correlate(delta * real, logs)
+            by_head = correlate(slope, jnp.concatenate([units, one]))
             gradient = {
-                "exponents": (weights[..., None] * (by_log - math.pi * by_sign)).sum(0),
-                "distortion": -math.pi * (weights * by_phase).sum(0),
-                "hidden_bias": -by_bias @ weights,
-                "weights": by_weight - by_bias[:, None] * threshold if self.hidden_bias else by_weight,
-                "bias": by_bias,
+                "exponents": by_size if signs is None else by_size + by_phase[:, :-1],
+                "distortion": by_phase[:, -1],
+                "hidden_bias": -by_head[:, -1] @ weights,
+                "weights": by_head[:, :-1],
+                "bias": by_head[:, -1],
             }
             return {name: gradient[name] for name in params}
 
-        bias = params["bias"] - mix(weights, threshold[:, None])[:, 0] if self.hidden_bias else params["bias"]
-        return affine(weights, real, bias), backward
+        return affine(weights, units, params["bias"]), backward
 
     def parts(self, n_inputs: int, n_outputs: int) -> Params | None:
         unit = np.arange(1, self.hidden + 1)
@@ -85,9 +86,7 @@ class PUNN(Separable):
 
     def layers(self, params: Params, n_inputs: int) -> list[Layer]:
         copies = 1 + self.complex
-        constants = [
-            (name, np.tile(params[name], copies)) for name in ("distortion", "hidden_bias") if name in params
-        ]
+        constants = [(name, np.tile(params[name], copies)) for name in ("distortion", "hidden_bias") if name in params]
         symbols = ["Re Π"] * self.hidden + ["Im Π"] * self.hidden if self.complex else ["Π"] * self.hidden
         units = Layer(symbols, {0: np.tile(params["exponents"], (copies, 1))}, next(iter(constants), None))
         return [units, summing_layer({1: params["weights"]}, params["bias"])]
@@ -97,16 +96,3 @@ class PUNN(Separable):
         rest = {name: value for name, value in params.items() if name != "hidden_bias"}
         moved = params["weights"][:, : self.hidden] @ params["hidden_bias"]
         return self.replace(hidden_bias=False), rest | {"bias": params["bias"] - moved}
-
-
-def _moments(units: Array, inputs: Array | None, slope: Array) -> tuple[Array, Array]:
-    """Σ over patterns of slope·unit·input (outputs × units × inputs) and of slope·unit (outputs × units)."""
-    units = jnp.broadcast_to(units, (len(units), slope.shape[1]))
-    if inputs is None:
-        return 0.0, slope @ units.T
-    rows = jnp.concatenate([inputs, jnp.ones_like(inputs[:1])])
-    if len(units) * len(rows) <= 16:  # too small to pay for a call to a matrix product
-        sums = jnp.einsum("jip,kp->kji", units[:, None] * rows, slope)
-    else:
-        sums = jnp.einsum("jp,kip->kji", units, slope[:, None] * rows)
-    return sums[..., :-1], sums[..., -1]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, activate, affine
+from hon_jax.networks.arithmetic import Array, Params, activate
 from hon_jax.networks.base import (
     Activation,
     Input,
@@ -17,6 +17,7 @@ from hon_jax.networks.base import (
     sums,
 )
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import across, affine, stored
 from hon_jax.networks.product_units import Polar, polar, product_units, unit_formula
 from hon_jax.settings import Whole, setting
 
@@ -50,21 +51,17 @@ class PUNNDedicated(Network):
 
     def net_input(self, params: Params, prepared: tuple[Array, Polar]) -> Array:
         products = product_units(params["exponents"], params["distortion"], prepared[1])
-        groups = products.reshape(*params["dedicated"].shape, products.shape[-1])
+        groups = stored(products).reshape(*params["dedicated"].shape, products.shape[-1])
         net = affine(params["direct"], prepared[0], params["summing_bias"])
-        net = sum((params["dedicated"][:, k, None] * groups[:, k] for k in range(self.hidden)), net)
-        return (
-            affine(params["weights"], activate(self.activation, net), params["bias"]) if self.summing else net
-        )
+        net = sum((across(params["dedicated"][:, k], net) * groups[:, k] for k in range(self.hidden)), net)
+        return affine(params["weights"], activate(self.activation, net), params["bias"]) if self.summing else net
 
     def _from_products(self, params: Params, absent: float) -> np.ndarray:
         own = np.eye(len(params["dedicated"])).repeat(self.hidden, 1)
         return np.where(own, params["dedicated"].ravel(), absent)
 
     def net_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:
-        products = [
-            unit_formula(v, d, inputs) for v, d in zip(params["exponents"], params["distortion"], strict=True)
-        ]
+        products = [unit_formula(v, d, inputs) for v, d in zip(params["exponents"], params["distortion"], strict=True)]
         weights = np.c_[params["direct"], self._from_products(params, 0)]
         nets = sums(weights, [x.value for x in inputs] + products, params["summing_bias"])
         if not self.summing:
@@ -78,8 +75,6 @@ class PUNNDedicated(Network):
                 {0: params["exponents"]},
                 ("distortion", params["distortion"]),
             ),
-            summing_layer(
-                {0: params["direct"], 1: self._from_products(params, np.nan)}, params["summing_bias"]
-            ),
+            summing_layer({0: params["direct"], 1: self._from_products(params, np.nan)}, params["summing_bias"]),
         ]
         return [*layers, summing_layer({2: params["weights"]}, params["bias"])] if self.summing else layers

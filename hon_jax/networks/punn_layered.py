@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, affine
+from hon_jax.networks.arithmetic import Array, Params
 from hon_jax.networks.base import Input, Layer, Separable, summing_layer, sums
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import affine
 from hon_jax.networks.product_units import Polar, polar, product_units, unit_formula
 from hon_jax.settings import Whole, setting
 
@@ -50,9 +51,7 @@ class PUNNLayered(Separable):
         for suffix in self._suffixes:
             units = product_units(params["exponents" + suffix], params["distortion" + suffix], prepared)
             if suffix:
-                prepared = polar(
-                    affine(params["weights" + suffix], units, params["bias" + suffix]), INNER_ZERO
-                )
+                prepared = polar(affine(params["weights" + suffix], units, params["bias" + suffix]), INNER_ZERO)
         return units
 
     def feature_formulas(self, params: Params, inputs: Sequence[Input]) -> list[f.Formula]:

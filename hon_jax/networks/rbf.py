@@ -8,13 +8,14 @@ import numpy as np
 
 from hon_jax import formula as f
 from hon_jax.errors import InputError
-from hon_jax.networks.arithmetic import Array, Params, exp, mix, softmax
+from hon_jax.networks.arithmetic import Array, Params, exp, softmax
 from hon_jax.networks.base import Input, Layer, Separable, head_shapes, softmax_formulas, summing_layer
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import across, mix
 from hon_jax.settings import Whole, require_memory, setting
 
 ROWS_CLUSTERED = 20_000
-MOST_INPUTS_WRITTEN_OUT = 16
+MOST_INPUTS_WRITTEN_OUT = 4
 
 
 class RBF(Separable):
@@ -45,13 +46,9 @@ class RBF(Separable):
         radii = {"shared": (1, 1), "unit": (count, 1), "direction": (count, n_inputs)}[self.radii]
         return {"centres": (count, n_inputs), "radii": radii} | head_shapes(count, n_outputs)
 
-    def init(
-        self, key: Array, n_inputs: int, n_outputs: int = 1, scale: float = 1.0, dtype: Any = float
-    ) -> Params:
+    def init(self, key: Array, n_inputs: int, n_outputs: int = 1, scale: float = 1.0, dtype: Any = float) -> Params:
         params = super().init(key, n_inputs, n_outputs, scale, dtype)
-        known = {"radii": self.radius or 1.0} | (
-            {} if isinstance(self.centres, str) else {"centres": self.centres}
-        )
+        known = {"radii": self.radius or 1.0} | ({} if isinstance(self.centres, str) else {"centres": self.centres})
         return params | {
             name: jnp.full_like(params[name], jnp.array(known[name])) for name in known.keys() - self.fixed
         }
@@ -71,9 +68,7 @@ class RBF(Separable):
 
         require_memory(self.hidden**2 * 8, f"{self.hidden:,} centres")
         centres = (
-            self._found(self._candidates(x), rng)
-            if isinstance(self.centres, str)
-            else np.array(self.centres) / scale
+            self._found(self._candidates(x), rng) if isinstance(self.centres, str) else np.array(self.centres) / scale
         )
         # A lone centre has no neighbour to go by, so the inputs' extent stands in.
         widest = pdist(centres).max(initial=0) or np.linalg.norm(np.ptp(x, axis=0)) or 1.0
@@ -97,15 +92,11 @@ class RBF(Separable):
         centres, x = params["centres"], prepared
         sharpness = -0.5 / params["radii"] ** 2 + 0 * centres
         if len(x) <= MOST_INPUTS_WRITTEN_OUT:
-            net = sum(sharpness[:, k, None] * (x[k] - centres[:, k, None]) ** 2 for k in range(len(x)))
+            net = sum(across(sharpness[:, k], x) * (x[k] - across(centres[:, k], x)) ** 2 for k in range(len(x)))
         else:  # as matrix products, about the centres' mean so that nothing large cancels
             middle = centres.mean(0)
             centres, x = centres - middle, x - middle[:, None]
-            net = (
-                mix(sharpness, x**2)
-                - 2 * mix(sharpness * centres, x)
-                + (sharpness * centres**2).sum(1)[:, None]
-            )
+            net = mix(sharpness, x**2) - 2 * mix(sharpness * centres, x) + across((sharpness * centres**2).sum(1), x)
         return softmax(net) if self.normalized else exp(net)
 
     def _fields(self, params: Params) -> np.ndarray:
@@ -126,9 +117,7 @@ class RBF(Separable):
 
     def rules(self, params: Params, names: Sequence[str], scale: np.ndarray) -> list[str]:
         return [
-            " AND ".join(
-                f"{name} is about {c:.3g} (± {r:.2g})" for name, (c, r) in zip(names, unit, strict=True)
-            )
+            " AND ".join(f"{name} is about {c:.3g} (± {r:.2g})" for name, (c, r) in zip(names, unit, strict=True))
             for unit in self._fields(params) * scale[:, None]
         ]
 

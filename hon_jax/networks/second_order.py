@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from hon_jax import formula as f
-from hon_jax.networks.arithmetic import Array, Params, activate, mix, namespace
+from hon_jax.networks.arithmetic import Array, Params, activate, namespace
 from hon_jax.networks.base import Activation, Input, Layer, Separable, activated, head_shapes, summing_layer
 from hon_jax.networks.conjuncts import all_conjuncts, conjunct_formulas, conjunct_links, multiply_out
 from hon_jax.networks.layout import Shapes
+from hon_jax.networks.linear import across, mix
 from hon_jax.settings import Whole, setting
 
 Form = Literal["linear", "squares", "full"]
@@ -50,7 +51,7 @@ class SecondOrder(Separable):
 
     def features(self, params: Params, prepared: Array) -> Array:
         nets = [mix(params[form], prepared[: params[form].shape[1]]) for form in self._counts]
-        return activate(self.activation, namespace(*nets).concatenate(nets) + params["hidden_bias"][:, None])
+        return activate(self.activation, namespace(*nets).concatenate(nets) + across(params["hidden_bias"], prepared))
 
     def _rows(self, params: Params) -> list[np.ndarray]:
         return [row for form in self._counts for row in params[form]]

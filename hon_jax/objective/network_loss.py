@@ -11,6 +11,7 @@ from jax.scipy.special import xlogy
 
 from hon_jax.networks.arithmetic import Array, Params
 from hon_jax.networks.base import Network
+from hon_jax.networks.linear import pattern_sums, stored
 from hon_jax.objective.blocks import chunk_rows, map_members, padded_rows, sum_over_rows
 from hon_jax.objective.loss import Loss, Score
 
@@ -69,9 +70,10 @@ class NetworkLoss(Loss):
         return self.over_rows(on_chunk, data, max(width, 16) * min(len(members), 2))
 
     def score(self, net: Array, data: Data) -> Score:
-        def mean(values: Array) -> Array:  # a product is several times faster than XLA's sum
-            return (values[0] if len(values) == 1 else values.sum(0)) @ data.share
+        def mean(values: Array) -> Array:
+            return pattern_sums(values * data.share).sum()
 
+        net = net if self.threshold is None else stored(net)
         outputs, targets = self.network.activate(net), data.targets
         mse = mean((outputs - targets) ** 2)
         if self.cost == "mse":
@@ -97,7 +99,8 @@ class NetworkLoss(Loss):
 
     def _gradient(self, weights: Array, fixed: Array, data: Data) -> tuple[Score, Array]:
         net, backward = self.network.pullback(self.params(weights, fixed), data.prepared)
-        return self.score(net, data), self.searched(backward(self._slope(net, data)))
+        net = stored(net)
+        return self.score(net, data), self.searched(backward(stored(self._slope(net, data))))
 
     def _net(self, weights: Array, fixed: Array, prepared: Any) -> Array:
         return self.network.net_input(self.params(weights, fixed), prepared)
@@ -122,9 +125,7 @@ class NetworkLoss(Loss):
 
         return self.over_rows(on_chunk, data, self.width * len(weights))
 
-    def gauss_newton(
-        self, weights: Array, fixed: Array, data: Data, among: np.ndarray
-    ) -> tuple[Score, Array, Array]:
+    def gauss_newton(self, weights: Array, fixed: Array, data: Data, among: np.ndarray) -> tuple[Score, Array, Array]:
         """The score, Jᵀe and JᵀJ, for the weights at the places `among`."""
 
         def jacobian(pattern: Any) -> Array:

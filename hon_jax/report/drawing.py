@@ -23,9 +23,7 @@ def draw(network: Network | Model, stem: str | Path, n_inputs: int = 2, n_output
         canvas.set_size_inches(1.7 * columns, min(0.75 * rows + 0.5, 30))
 
 
-def draw_network(
-    axes: Axes, shown: Network | Model, n_inputs: int = 2, n_outputs: int = 1
-) -> tuple[int, int]:
+def draw_network(axes: Axes, shown: Network | Model, n_inputs: int = 2, n_outputs: int = 1) -> tuple[int, int]:
     """Returns the columns and rows that it takes."""
     if trained := isinstance(shown, Model):
         network, params, inputs, outputs = shown.network, shown.params, shown.input_names, shown.output_names
@@ -60,13 +58,18 @@ def draw_network(
             place = np.array(start) + along * (np.array(end) - start)
             box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
             axes.text(
-                *place, f"{round(weight, 2) + 0:.3g}", size=7.5, ha="center", va="center", bbox=box, zorder=4
+                place[0],
+                place[1],
+                f"{round(weight, 2) + 0:.3g}",
+                size=7.5,
+                ha="center",
+                va="center",
+                bbox=box,
+                zorder=4,
             )
 
     def node(x: float, y: float, symbol: str, marker: str = "o") -> None:
-        axes.plot(
-            x, y, marker, ms=22, mfc=FILL.get(symbol, "white"), mec="black", mew=0.8, zorder=5, clip_on=False
-        )
+        axes.plot(x, y, marker, ms=22, mfc=FILL.get(symbol, "white"), mec="black", mew=0.8, zorder=5, clip_on=False)
         axes.text(x, y, symbol, size=10 if len(symbol) < 3 else 7, ha="center", va="center", zorder=6)
 
     for y, name in zip(heights[0], inputs, strict=True):
@@ -110,8 +113,7 @@ def draw_fields(model: Model, stem: str | Path, X: Any = None) -> None:
 def draw_receptive_fields(axes: Axes, model: Model, X: Any = None) -> None:
     model.rules()  # refuses other networks
     centres, radii = (
-        a * model.input_scale
-        for a in np.broadcast_arrays(model.params["centres"], abs(model.params["radii"]))
+        a * model.input_scale for a in np.broadcast_arrays(model.params["centres"], abs(model.params["radii"]))
     )
     colours = [COLOURS[int(weight < 0)] for weight in model.params["weights"][0]]
     if X is not None:
@@ -122,9 +124,7 @@ def draw_receptive_fields(axes: Axes, model: Model, X: Any = None) -> None:
             away = np.linspace(-3, 3, 61)
             axes.plot(centre + away * radius, np.exp(-(away**2) / 2), color=colour, linewidth=1)
         else:
-            axes.add_patch(
-                Ellipse(tuple(centre[:2]), *(2 * radius[:2]), facecolor=(colour, 0.08), edgecolor=colour)
-            )
+            axes.add_patch(Ellipse(tuple(centre[:2]), *(2 * radius[:2]), facecolor=(colour, 0.08), edgecolor=colour))
             axes.plot(*centre[:2], "+", color=colour)
     axes.set(xlabel=model.input_names[0], ylabel=(*model.input_names, "response")[1])
     axes.set_title("blue raises the output, orange lowers it", size=9)

@@ -77,7 +77,7 @@ def make_plan(config: Config) -> Plan:
                 raise unknown("key", key, KEYS)
         terms = {key: value for key, value in content.items() if key in Terms.model_fields}
         common = [Terms(**each) for each, _ in variants(terms, Terms)]
-        surfaces = []
+        surfaces: list[SurfaceEntry] = []
         for k, entry in enumerate(_listed(content, "surfaces"), 1):
             with at(f"surfaces, entry {k}"):
                 surfaces.append(SurfaceEntry.planned(entry, k, config.folder, common[0].seed, surfaces))
@@ -92,9 +92,7 @@ def make_plan(config: Config) -> Plan:
                     cells.append(cell)
                     runs += cell.cell.terms.runs
                     if len(cells) > MOST_VARIANTS or runs > MOST_RUNS:
-                        raise InputError(
-                            f"a study is limited to {MOST_VARIANTS:,} cells and {MOST_RUNS:,} runs."
-                        )
+                        raise InputError(f"a study is limited to {MOST_VARIANTS:,} cells and {MOST_RUNS:,} runs.")
         for kind in (Network, Trainer):  # checked even where nothing uses them
             _entries(DEFAULTS | content, kind)
     return Plan(str(content.get("description", "")), cells, surfaces, notices)
@@ -105,9 +103,7 @@ def _cells(problem: Entry, located: Problem, lists: Mapping[str, Any]) -> Iterat
     shared = digest(located, terms.replace(runs=1))
     for network in _entries(lists, Network):
         for trainer in _entries({**lists, **network.lists}, Trainer):
-            cell = NetworkCell(
-                problem=located, network=network.component, trainer=trainer.component, terms=terms
-            )
+            cell = NetworkCell(problem=located, network=network.component, trainer=trainer.component, terms=terms)
             yield PlannedCell(
                 cell, (problem.name, network.name, trainer.name), digest(shared, cell.network, cell.trainer)
             )
@@ -120,9 +116,7 @@ def _listed(table: Mapping[str, Any], key: str) -> list[Any]:
     return list(entries)
 
 
-def _entries(
-    table: Mapping[str, Any], kind: type[Component], terms: Mapping[str, Any] | None = None
-) -> list[Entry]:
+def _entries(table: Mapping[str, Any], kind: type[Component], terms: Mapping[str, Any] | None = None) -> list[Entry]:
     """All variants of all entries of one kind. Only a problem takes `terms`."""
     key, built, carried = f"{kind.kind}s", [], []
     below = [f"{role}s" for role in ROLES[ROLES.index(kind.kind) + 1 :]]
@@ -134,9 +128,7 @@ def _entries(
             lists = {name: given.pop(name) for name in below if name in given}
             for settings, swept in variants({**(terms or {}), **given}, kind):
                 own = {
-                    name: settings.pop(name)
-                    for name in Terms.model_fields
-                    if terms is not None and name in settings
+                    name: settings.pop(name) for name in Terms.model_fields if terms is not None and name in settings
                 }
                 Terms(**own)
                 built.append((kind.build(settings if isinstance(entry, Mapping) else entry), own, swept))

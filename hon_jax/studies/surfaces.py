@@ -58,9 +58,7 @@ def three_minima_claim(samples: Minima) -> Claim:
     three = [minima for minima in samples if len(minima) == 3]
     at_zero = sum(len(minima) > 0 and abs(minima[0, 0]) <= CLOSE for minima in samples)
     places = (
-        ", ".join(f"{round(v, 2) + 0:g}" for v in np.median(np.sort([m[:, 0] for m in three]), 0))
-        if three
-        else "–"
+        ", ".join(f"{round(v, 2) + 0:g}" for v in np.median(np.sort([m[:, 0] for m in three]), 0)) if three else "–"
     )
     return Claim(
         "figure 3.10",
@@ -75,7 +73,7 @@ def _spread(folder: Path, samples: Mapping[str, Minima]) -> Picture:
     stem = folder / "minima-over-samples"
     with figure(stem) as canvas:
         for axes, (label, found) in zip(panels(canvas, len(samples)), samples.items(), strict=True):
-            axes.hist(np.concatenate([minima[:, 0] for minima in found]), np.arange(-1.025, 4.05, 0.05))
+            axes.hist(np.concatenate([minima[:, 0] for minima in found]), 101, (-1.025, 4.025))
             for place in THESIS_MINIMA if "cube" in label else (0,):
                 axes.axvline(place, color="black", linestyle=":", linewidth=1)
             axes.set(title=TITLES[label][1], xlabel="v at a minimum", ylabel="samples")
@@ -91,9 +89,7 @@ def _spread(folder: Path, samples: Mapping[str, Minima]) -> Picture:
         for k, minima in enumerate(found)
         for row in minima.tolist()
     )
-    return with_numbers(
-        stem, "Where the minima lie in many samples of 500 patterns. Dotted: the text's values.", rows
-    )
+    return with_numbers(stem, "Where the minima lie in many samples of 500 patterns. Dotted: the text's values.", rows)
 
 
 def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
@@ -108,9 +104,7 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         pictures=[pictures["cube"], _spread(folder, samples)],
     )
     sliced = "These minima lie on the slice at w = 1, which the caption names (its z² is a slip for z³)."
-    yield replace(
-        minima_claim("figure 3.9", sliced, samples["cube-slice"]), pictures=[pictures["cube-slice"]]
-    )
+    yield replace(minima_claim("figure 3.9", sliced, samples["cube-slice"]), pictures=[pictures["cube-slice"]])
     yield replace(three_minima_claim(samples["squares-slice"]), pictures=[pictures["squares-slice"]])
 
 

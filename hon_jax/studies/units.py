@@ -9,7 +9,7 @@ import numpy as np
 from hon_jax.model import Model
 from hon_jax.networks.punn import PUNN
 from hon_jax.records import Runs
-from hon_jax.report.figure import Picture, figure, line_style, panels
+from hon_jax.report.figure import Picture, figure, panels
 from hon_jax.runner.study import Study
 from hon_jax.studies.claims import BETTER, Claim, duels, with_numbers
 from hon_jax.studies.diagrams import diagram
@@ -31,9 +31,7 @@ def pairs(study: Study, first: str, second: str) -> dict[str, tuple[Runs, Runs]]
 
 def best_model(study: Study, network: str) -> Model:
     """On the study's first problem."""
-    cells = [
-        cell for cell in study.cells if (cell.problem, cell.network) == (study.cells[0].problem, network)
-    ]
+    cells = [cell for cell in study.cells if (cell.problem, cell.network) == (study.cells[0].problem, network)]
     return Model.build(min((cell.best_run for cell in cells), key=lambda run: run.train_mse).model)
 
 
@@ -61,18 +59,13 @@ def _figure_3_8(stem: Path, models: dict[str, Model]) -> Picture:
         "cos(3z)": np.cos(3 * Z)
     }
     with figure(stem) as canvas:
-        for axes, curves, name in zip(
-            panels(canvas, 2, 3.1), (fits, factors), ("output", "cos(πφ)"), strict=True
-        ):
+        for axes, curves, name in zip(panels(canvas, 2, 3.1), (fits, factors), ("output", "cos(πφ)"), strict=True):
             for k, (label, curve) in enumerate(curves.items()):
-                style = line_style(k) | {"linestyle": ("-", "--", ":")[k % 3], "linewidth": 2}
-                axes.plot(Z, curve, label=label, **style)
+                axes.plot(Z, curve, ("-", "--", ":")[k % 3], label=label, linewidth=2)
             axes.set(xlabel="z", ylabel=name)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, fontsize=8, columnspacing=1)
     rows = ({"z": z} | {name: curve[k] for name, curve in (fits | factors).items()} for k, z in enumerate(Z))
-    return with_numbers(
-        stem, "Figure 3.8: the best fits to z², and the distorted units' cosine factors.", rows
-    )
+    return with_numbers(stem, "Figure 3.8: the best fits to z², and the distorted units' cosine factors.", rows)
 
 
 def distortion_claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
@@ -87,9 +80,7 @@ def distortion_claims(study: Study, folder: Path, effort: float) -> Iterator[Cla
     )
     models = {name: best_model(study, name) for name in ("with distortion", "without distortion")}
     text, wins = duels(pairs(study, *models))
-    pictures = [
-        diagram(folder, "3.7", {"a PUNN with the distortion unit, trained on z²": models["with distortion"]})
-    ]
+    pictures = [diagram(folder, "3.7", {"a PUNN with the distortion unit, trained on z²": models["with distortion"]})]
     yield Claim(
         "section 3.7.3",
         "The distortion unit helps the network to fit.",
@@ -122,6 +113,4 @@ def bias_claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         ],
     )
     text, wins = duels(pairs(study, "case 2", "case 1"))
-    yield Claim(
-        "section 3.7.2", "Case 2, with fewer weights, trains better.", f"Case 2 on {text}", BETTER, wins
-    )
+    yield Claim("section 3.7.2", "Case 2, with fewer weights, trains better.", f"Case 2 on {text}", BETTER, wins)

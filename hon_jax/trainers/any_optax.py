@@ -9,6 +9,7 @@ from hon_jax.errors import InputError, unknown
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
 from hon_jax.settings import setting
+from hon_jax.trainers.base import init_scale
 from hon_jax.trainers.descent import Descent, State
 from hon_jax.trainers.library import Options, look_up, refusals
 
@@ -21,7 +22,8 @@ class Optax(Descent):
     name = "optax"
 
     algorithm: str = setting("adam", "Such as adam, adamw, rmsprop, lion or rprop.")
-    learning_rate: float = setting(0.03, "Its learning rate.", gt=0)
+    init_scale: float = init_scale(0.1)
+    learning_rate: float = setting(0.1, "Its learning rate.", gt=0)
     settings: Options = setting({}, "Its other arguments: `{b1 = 0.8}`.")
 
     def _factory(self) -> Any:
@@ -29,9 +31,7 @@ class Optax(Descent):
 
         module = optax.adam.__module__
         known = {
-            name: each
-            for name, each in vars(optax).items()
-            if inspect.isfunction(each) and each.__module__ == module
+            name: each for name, each in vars(optax).items() if inspect.isfunction(each) and each.__module__ == module
         }
         return look_up("optax", self.algorithm, known)
 
@@ -39,9 +39,7 @@ class Optax(Descent):
     def _exists(self) -> Self:
         if self.algorithm.casefold() == "lbfgs":
             raise InputError("optax's lbfgs evaluates outside the budget; use the trainer `lbfgs`.")
-        arguments = [
-            name for name in inspect.signature(self._factory()).parameters if name != "learning_rate"
-        ]
+        arguments = [name for name in inspect.signature(self._factory()).parameters if name != "learning_rate"]
         for key in self.settings:
             if key not in arguments:
                 raise unknown(f"setting of {self.algorithm}", key, arguments)
@@ -51,11 +49,7 @@ class Optax(Descent):
         import optax
 
         factory = self._factory()
-        rate = (
-            "max_learning_rate"
-            if "max_learning_rate" in inspect.signature(factory).parameters
-            else "learning_rate"
-        )
+        rate = "max_learning_rate" if "max_learning_rate" in inspect.signature(factory).parameters else "learning_rate"
         return optax.chain(optax.clip(LARGEST_SLOPE), factory(**{rate: self.learning_rate} | self.settings))
 
     def init(self, key: Array, objective: Objective, starts: Array) -> State:

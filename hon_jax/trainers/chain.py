@@ -1,12 +1,12 @@
 """Trainers in sequence, on one budget."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from hon_jax.errors import InputError
-from hon_jax.settings import Whole, setting
+from hon_jax.settings import Whole, redefault, setting
 from hon_jax.trainers.base import Trainer
 from hon_jax.trainers.ga import GA
 from hon_jax.trainers.gd import GD, Rates
@@ -54,12 +54,17 @@ class GAGD(Rates, GA):
 
     name = "ga_gd"
 
-    seeds: Whole = setting(3, "How many members go on.", ge=1, le=10**4)
-    ga_share: float = setting(0.5, "The GA's share of the budget.", gt=0, lt=1)
+    population: Whole = redefault(GA, "population", 100)
+    blend: float = redefault(GA, "blend", 0.3)
+    mutation_rate: float = redefault(GA, "mutation_rate", 0.2)
+    momentum: float = redefault(Rates, "momentum", 0.9)
+    seeds: Whole = setting(2, "How many members go on.", ge=1, le=10**4)
+    ga_share: float = setting(0.35, "The GA's share of the budget.", gt=0, lt=1)
 
     def sequence(self) -> Sequence[Trainer]:
-        genetic = {key: getattr(self, key) for key in GA.model_fields} | {"restarts": False, "label": None}
+        genetic: dict[str, Any] = {key: getattr(self, key) for key in GA.model_fields} | {
+            "restarts": False,
+            "label": None,
+        }
         descent = {key: getattr(self, key) for key in {*Rates.model_fields, *INHERITED}}
-        return GA(**genetic | {"share": self.ga_share}), GD(
-            **descent, population=self.seeds, share=1 - self.ga_share
-        )
+        return GA(**genetic).replace(share=self.ga_share), GD(**descent, population=self.seeds, share=1 - self.ga_share)

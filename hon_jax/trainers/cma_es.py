@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
-from hon_jax.settings import Whole, setting
+from hon_jax.settings import Whole, redefault, setting
 from hon_jax.trainers.base import MOST_MEMBERS, Trainer, init_scale
 
 
@@ -16,15 +16,15 @@ class CMAES(Trainer):
 
     name = "cma_es"
 
-    init_scale: float = init_scale(1.0)
-    restarts: bool = setting(True, "Start afresh on stalling, until the budget is spent.", host=True)
+    init_scale: float = init_scale(2.0)
+    restarts: bool = redefault(Trainer, "restarts", True)
     population: Whole | None = setting(
         None, "The first population; by default 4 + 3·ln(weights).", ge=4, le=MOST_MEMBERS
     )
     largest_population: Whole = setting(
         64, "Restarts double the population up to this.", host=True, ge=4, le=MOST_MEMBERS
     )
-    step_size: float = setting(0.5, "The first standard deviation.", gt=0)
+    step_size: float = setting(1.0, "The first standard deviation.", gt=0)
 
     def _population(self, size: int) -> int:
         return self.population or 4 + int(3 * math.log(size))

@@ -17,13 +17,11 @@ class DE(Evolution):
 
     name = "de"
 
-    init_scale: float = init_scale(1.0)
+    init_scale: float = init_scale(2.0)
     population: Whole = population(30, least=4)
-    strategy: Literal["rand/1/bin", "best/1/bin"] = setting(
-        "rand/1/bin", "The base: a random member, or the best."
-    )
-    differential_weight: float = setting(0.5, "F.", gt=0, le=2)
-    crossover_rate: float = setting(0.3, "The chance that a weight comes from the mutant.", ge=0, le=1)
+    strategy: Literal["rand/1/bin", "best/1/bin"] = setting("best/1/bin", "The base: a random member, or the best.")
+    differential_weight: float = setting(0.6, "F.", gt=0, le=2)
+    crossover_rate: float = setting(0.5, "The chance that a weight comes from the mutant.", ge=0, le=1)
 
     def algorithm(self, objective: Objective) -> Any:
         from evosax.algorithms import DifferentialEvolution

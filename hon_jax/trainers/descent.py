@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
 from hon_jax.settings import Whole, setting
-from hon_jax.trainers.base import MOST_MEMBERS, Trainer, choose, init_scale, usable
+from hon_jax.trainers.base import MOST_MEMBERS, Trainer, choose, usable
 
 
 class State(NamedTuple):
@@ -20,7 +20,6 @@ class State(NamedTuple):
 
 
 class Descent(Trainer):
-    init_scale: float = init_scale(0.5)
     population: Whole = setting(1, "Starts that descend side by side, on one budget.", ge=1, le=MOST_MEMBERS)
     batch_size: Whole | None = setting(
         None,

@@ -21,13 +21,13 @@ class GA(Evolution):
 
     name = "ga"
 
-    init_scale: float = init_scale(1.0)
-    population: Whole = population(50, least=2)
+    init_scale: float = init_scale(0.5)
+    population: Whole = population(30, least=2)
     tournament: Whole = setting(3, "A parent is the best of so many random members.", ge=1, le=64)
     crossover_rate: float = setting(0.9, "The chance that a child blends two parents.", ge=0, le=1)
     blend: float = setting(0.5, "α: a child's weight lies up to α of the parents' gap outside them.", ge=0)
     mutation_rate: float = setting(0.1, "The chance that a weight mutates.", ge=0, le=1)
-    mutation_scale: float = setting(1.0, "The largest mutation.", ge=0)
+    mutation_scale: float = setting(2.0, "The largest mutation.", ge=0)
     elite: Whole = setting(1, "So many of the best replace the worst children.", ge=0)
 
     @model_validator(mode="after")
@@ -64,9 +64,7 @@ class GA(Evolution):
                 if self.elite:
                     best, worst = _largest(-state.fitness, self.elite), _largest(losses, self.elite)
                     kept = state.fitness[best] < losses[worst]
-                    members = members.at[worst].set(
-                        jnp.where(kept[..., None], state.population[best], members[worst])
-                    )
+                    members = members.at[worst].set(jnp.where(kept[..., None], state.population[best], members[worst]))
                     losses = losses.at[worst].min(state.fitness[best])
                 return state.replace(population=members, fitness=losses)
 

@@ -14,8 +14,8 @@ from hon_jax.trainers.descent import Descent
 
 
 class Rates(Settings):
-    learning_rate: float = setting(0.1, "η, for the thesis's error, which is half the mse.", gt=0)
-    momentum: float = setting(0.9, "The share of the last change that is added to the next.", ge=0, lt=1)
+    learning_rate: float = setting(0.3, "η, for the thesis's error, which is half the mse.", gt=0)
+    momentum: float = setting(0.5, "The share of the last change that is added to the next.", ge=0, lt=1)
     max_step: float = setting(
         1.0,
         "A gradient is scaled down if η times it would move a weight by more. `inf` is the thesis's plain rule.",
@@ -44,9 +44,7 @@ class DeltaRule(GD):
     name = "delta"
 
     def shaped(self, key: Array, objective: Objective, slope: Array) -> Array:
-        return super().shaped(
-            key, objective, slope * np.isin(np.arange(objective.size), objective.head_places())
-        )
+        return super().shaped(key, objective, slope * np.isin(np.arange(objective.size), objective.head_places()))
 
 
 class GhoshShin(GD):

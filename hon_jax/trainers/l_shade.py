@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
 from hon_jax.settings import Whole, setting
-from hon_jax.trainers.base import MOST_MEMBERS, Trainer
+from hon_jax.trainers.base import MOST_MEMBERS, Trainer, init_scale
 from hon_jax.trainers.evolution import binomial_crossover, distinct_others, index_below
 
 FEWEST = 4
@@ -31,19 +31,10 @@ class LSHADE(Trainer):
 
     name = "l_shade"
 
-    population: Whole | None = setting(
-        None,
-        "The first population; by default 18 a weight, at most 100. It falls to 4.",
-        ge=FEWEST,
-        le=MOST_MEMBERS,
-    )
+    init_scale: float = init_scale(2.0)
+    population: Whole = setting(30, "The first population. It falls to 4.", ge=FEWEST, le=MOST_MEMBERS)
     history: Whole = setting(6, "Generations whose successful settings are remembered.", ge=1, le=1000)
-    best_share: float = setting(
-        0.11, "p: a mutant is drawn towards one of this share of the best.", gt=0, le=1
-    )
-
-    def members(self, size: int) -> int:
-        return self.population or min(18 * size, 100)
+    best_share: float = setting(0.2, "p: a mutant is drawn towards one of this share of the best.", gt=0, le=1)
 
     def init(self, key: Array, objective: Objective, starts: Array) -> State:
         losses, history = jnp.full_like(starts[:, 0], jnp.inf), jnp.full((self.history, 2), 0.5, starts.dtype)
@@ -63,9 +54,7 @@ class LSHADE(Trainer):
         a, b = distinct_others(jnp.stack(for_others), state.alive)
         stored = jnp.minimum(state.archived, state.alive)
         pick = index_below(for_archive, state.alive + stored)
-        other = jnp.where(
-            (pick < stored)[:, None], state.archive[(state.archived - 1 - pick) % most], members[b]
-        )
+        other = jnp.where((pick < stored)[:, None], state.archive[(state.archived - 1 - pick) % most], members[b])
         mutants = members + weight[:, None] * (members[leader] - members + members[a] - other)
         trials = binomial_crossover(draws, rate[:, None], mutants, members)
         trials = objective.clip(jnp.where(state.generation == 0, members, trials))
@@ -89,9 +78,7 @@ class LSHADE(Trainer):
             jnp.rint(most + (FEWEST - most) * objective.progress).astype("int32"),
         )
         losses = jnp.where(rank < alive, losses[order], jnp.inf)
-        return State(
-            members[order], losses, alive, archive, state.archived + won.sum(), history, state.generation + 1
-        )
+        return State(members[order], losses, alive, archive, state.archived + won.sum(), history, state.generation + 1)
 
     def candidates(self, state: State) -> Array:
         return state.members

@@ -39,7 +39,7 @@ class LineSearch(Trainer):
     flatness: ClassVar[float]
     """The share of the first slope that may be left at an accepted point."""
 
-    init_scale: float = init_scale(0.5)
+    init_scale: float = init_scale(0.1)
 
     def first_memory(self, weights: Array) -> Any:
         return ()
@@ -60,9 +60,7 @@ class LineSearch(Trainer):
             state.origin,
             jnp.isfinite(state.origin.loss),
         )
-        lower = usable(loss, slope) & (
-            loss < origin.loss + SUFFICIENT_DECREASE * state.length * origin.descent
-        )
+        lower = usable(loss, slope) & (loss < origin.loss + SUFFICIENT_DECREASE * state.length * origin.descent)
         flat = abs(here.descent) <= -self.flatness * origin.descent
         accepted = lower & (flat | ~started | (state.trials >= PATIENT_TRIALS))
 
@@ -74,9 +72,7 @@ class LineSearch(Trainer):
 
         short = lower & (here.descent < 0)
         near, far = choose(short, (here, state.far), (state.near, here))
-        searching = state._replace(
-            near=near, far=far, length=_next_length(near, far), trials=state.trials + 1
-        )
+        searching = state._replace(near=near, far=far, length=_next_length(near, far), trials=state.trials + 1)
         # A start that overflows is halved until it does not.
         return choose(accepted, moved, choose(started, searching, state._replace(weights=state.weights / 2)))
 
@@ -106,9 +102,7 @@ class ConjugateGradients(LineSearch):
         direction = beta * state.memory - slope
         # Expect the same first-order gain as on the last line.
         length = state.length * state.origin.descent / (slope @ direction)
-        return length * direction, jnp.where(
-            usable(0, direction) & (slope @ direction < 0), direction, -slope
-        )
+        return length * direction, jnp.where(usable(0, direction) & (slope @ direction < 0), direction, -slope)
 
     def first_memory(self, weights: Array) -> Array:
         return weights

@@ -32,8 +32,7 @@ class State(NamedTuple):
 class Damped(Trainer):
     """Each step evaluates a trial, keeps it if the loss fell, and proposes the next."""
 
-    init_scale: float = init_scale(0.5)
-    damping: float = setting(1.0, "The first damping, relative to the curvature.", gt=0)
+    damping: float = setting(10.0, "The first damping, relative to the curvature.", gt=0)
 
     def places(self, objective: Objective) -> np.ndarray:
         """The weights that move."""
@@ -68,9 +67,7 @@ class Damped(Trainer):
         onward = point.weights.at[self.places(objective)].add(jnp.where(jnp.isfinite(change), change, 0))
         # A start that overflows is halved until it does not.
         proposed = objective.clip(jnp.where(jnp.isfinite(point.loss), onward, state.trial / 2))
-        return State(
-            point, proposed, damping, jnp.where(better | ~started, 2, jnp.minimum(2 * state.rise, 1e3))
-        )
+        return State(point, proposed, damping, jnp.where(better | ~started, 2, jnp.minimum(2 * state.rise, 1e3)))
 
     def converged(self, state: State) -> Array:
         return state.damping >= GIVE_UP
@@ -100,6 +97,8 @@ class Newton(Damped):
     """Damped Newton with the true Hessian: (|H| + λ)·Δw = -∇E, where |H| has H's eigenvalues made positive."""
 
     name = "newton"
+
+    init_scale: float = init_scale(0.1)
 
     def evaluate(self, objective: Objective, weights: Array) -> tuple[Array, Array, Array]:
         return objective.hessian(weights)

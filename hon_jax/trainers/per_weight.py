@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective import Objective
 from hon_jax.settings import setting
-from hon_jax.trainers.base import Trainer, choose, init_scale, usable
+from hon_jax.trainers.base import Trainer, choose, usable
 
 
 class State(NamedTuple):
@@ -23,10 +23,9 @@ class PerWeightRates(Trainer):
 
     name = "per_weight"
 
-    init_scale: float = init_scale(0.5)
-    learning_rate: float = setting(0.5, "Every weight's first η.", gt=0)
+    learning_rate: float = setting(0.1, "Every weight's first η.", gt=0)
     increase: float = setting(1.2, "What η is multiplied by after a change that is kept.", ge=1)
-    decrease: float = setting(0.5, "What η is multiplied by after one that is not.", gt=0, le=1)
+    decrease: float = setting(0.8, "What η is multiplied by after one that is not.", gt=0, le=1)
 
     def init(self, key: Array, objective: Objective, starts: Array) -> State:
         return State(starts[0], jnp.inf, 0 * starts[0], jnp.full_like(starts[0], self.learning_rate), 0)

@@ -17,15 +17,13 @@ class PSO(Evolution):
 
     name = "pso"
 
-    init_scale: float = init_scale(1.0)
-    population: Whole = population(30, least=2)
-    topology: Literal["global", "ring"] = setting(
-        "global", "Whose best a particle follows: all, or two neighbours."
-    )
+    init_scale: float = init_scale(2.0)
+    population: Whole = population(20, least=2)
+    topology: Literal["global", "ring"] = setting("global", "Whose best a particle follows: all, or two neighbours.")
     inertia: float = setting(0.7298, "The share of its velocity that a particle keeps.", ge=0)
     cognitive: float = setting(1.49618, "c₁, the pull to a particle's own best.", ge=0)
     social: float = setting(1.49618, "c₂, the pull to its neighbours' best.", ge=0)
-    velocity_limit: float = setting(1.0, "The most that a weight moves in a step.", gt=0, allow_inf_nan=True)
+    velocity_limit: float = setting(2.0, "The most that a weight moves in a step.", gt=0, allow_inf_nan=True)
 
     def _leaders(self, members: Array, losses: Array) -> Array:
         if self.topology == "global":

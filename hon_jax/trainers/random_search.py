@@ -11,7 +11,7 @@ class RandomSearch(Trainer):
 
     name = "random"
 
-    init_scale: float = init_scale(1.0)
+    init_scale: float = init_scale(2.0)
     population: Whole = population(50)
 
     def step(self, key: Array, objective: Objective, state: Array) -> Array:

@@ -113,7 +113,7 @@ def minimize(
     return Minima(records, terms.budget, params=[definition.tree(run.model["params"]) for run in records])
 
 
-def _dtype_name(dtype: Any) -> str:
+def _dtype_name(dtype: Any) -> Any:
     return dtype if isinstance(dtype, str) else np.dtype(dtype).name
 
 

@@ -97,21 +97,15 @@ class Course:
             self.log = self.log._replace(tally=self.log.tally._replace(counts=self.log.tally.counts + extra))
             before, last = self.spent, self.growth.complete
             needed = sum(program.first_cost for program in self.programs(trainer))
-            limit = min(
-                self.budget, before + max((self.budget - before) // self.growth.rounds_left, 2 * needed)
-            )
-            handed = yield from self._restarting(
-                trainer, limit, handed, last and not self.stops_early, not last
-            )
+            limit = min(self.budget, before + max((self.budget - before) // self.growth.rounds_left, 2 * needed))
+            handed = yield from self._restarting(trainer, limit, handed, last and not self.stops_early, not last)
             self.stalled &= last
             if self.spent == before:
                 break
             handed = self.log.tally.weights[None]
         return handed
 
-    def _restarting(
-        self, trainer: Trainer, limit: int, handed: Members, persist: bool, impatient: bool
-    ) -> Steps:
+    def _restarting(self, trainer: Trainer, limit: int, handed: Members, persist: bool, impatient: bool) -> Steps:
         """With `persist` the trainer goes on when it has converged; an `impatient` one stops on stalling."""
         while True:
             before, stages = self.spent, trainer.sequence()
@@ -120,9 +114,7 @@ class Course:
             for stage, share in zip(stages, shares, strict=True):
                 if not self.finished:
                     end = min(limit, before + round(share * (limit - before)))
-                    handed = yield from self._restarting(
-                        stage, end, handed, flags[0] and stage is stages[-1], flags[1]
-                    )
+                    handed = yield from self._restarting(stage, end, handed, flags[0] and stage is stages[-1], flags[1])
             if not stages:
                 handed = yield from self._attempt(trainer, limit, handed, *flags)
             if not trainer.restarts:
@@ -158,18 +150,14 @@ class Course:
         self.given = ()
         return task._replace(starts=np.clip(starts, *task.space.bounds) if task.space.bounds else starts)
 
-    def _attempt(
-        self, trainer: Trainer, limit: int, handed: Members, persist: bool, impatient: bool
-    ) -> Steps:
+    def _attempt(self, trainer: Trainer, limit: int, handed: Members, persist: bool, impatient: bool) -> Steps:
         task = self._with_starts(trainer, handed)
         program, begin, before = self._program(trainer, task), self.spent, self.log.tally.mse
         if begin + program.first_cost > limit:
             return handed
         usual = min(max(PATIENCE_STEPS * program.step_cost, LEAST_PATIENCE), NEVER) if impatient else NEVER
         key = self.key_stream.integers(NEVER)
-        orders = Orders(
-            key, 0, begin, limit, 0, trainer.patience or usual, self.validation_patience, not persist
-        )
+        orders = Orders(key, 0, begin, limit, 0, trainer.patience or usual, self.validation_patience, not persist)
         state = [np.zeros(shape, dtype) for shape, dtype in program.state]
         while True:
             pause = min(self.spent + int(program.pace * SECONDS_A_CALL), NEVER)
@@ -199,7 +187,8 @@ class Course:
 
 def _distinct(members: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` finite members, in order, without near copies."""
-    left, chosen = members[np.isfinite(members).all(1)], []
+    left = members[np.isfinite(members).all(1)]
+    chosen: list[np.ndarray] = []
     while len(left) and len(chosen) < count:
         chosen.append(left[0])
         left = left[abs(left.astype(float) - left[0]).max(1) > DISTINCT]

@@ -22,8 +22,8 @@ from hon_jax.training.loop import Log, Loop, Orders, Task
 
 MOST_PROGRAMS = 512
 Facts = tuple[int, int, list[tuple[tuple[int, ...], str]]]  # step cost, first cost, shapes of the state
-# XLA leaves half of an AVX-512 register unused unless it is told otherwise.
-CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# Unless told otherwise, XLA leaves half of an AVX-512 register unused, and older versions drop `stored` too early.
+CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": "cse_barrier_expander"}
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,10 @@ def arithmetic(dtype: Any, device: Any) -> Iterator[None]:
 class Program:
     """`cache_key`, if given, is the same for equal programs in other processes."""
 
-    def __init__(
-        self, loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log, cache_key: str | None
-    ) -> None:
+    _compiled: Any
+    _facts: Facts
+
+    def __init__(self, loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log, cache_key: str | None) -> None:
         started = time.perf_counter()
         self.place, self.dtype, self._cache_key = place, task.starts.dtype, cache_key
         self._loss = loss  # keeps a user's function alive, and with it the id in its key
@@ -138,9 +139,7 @@ def program_for(loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log
         with _tracing:
             if (program := _programs.get(key)) is None:
                 shipped = trainer.built_in() and isinstance(loss, NetworkLoss) and loss.network.built_in()
-                program = _programs[key] = Program(
-                    loss, trainer, place, task, log, repr(key) if shipped else None
-                )
+                program = _programs[key] = Program(loss, trainer, place, task, log, repr(key) if shipped else None)
             if len(_programs) > MOST_PROGRAMS:
                 _programs.popitem(last=False)
     return program

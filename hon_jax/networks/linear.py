@@ -1,0 +1,91 @@
+"""Weighted sums over units and over patterns, in the forms that XLA runs fast on a CPU. They take NumPy too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hon_jax.networks.arithmetic import Array, namespace
+
+SHORT_SUM, SMALL_PRODUCT = 4, 24  # up to these sizes, a call to a matrix product costs more than it saves
+_backward_only = ContextVar("backward_only", default=False)
+
+
+@contextmanager
+def fast_backward() -> Iterator[None]:
+    """Within it the sums carry reverse rules of their own, which rules forward differentiation out."""
+    token = _backward_only.set(True)
+    try:
+        yield
+    finally:
+        _backward_only.reset(token)
+
+
+def stored(x: Any) -> Any:
+    """Compute this once. XLA takes a polynomial for cheap, and would repeat it in every use, often unvectorized."""
+    return jax.lax.optimization_barrier(x) if namespace(*jax.tree.leaves(x)) is jnp else x
+
+
+def pattern_sums(x: Array) -> Array:
+    """Over the last axis. A matrix times a vector is several times faster than XLA's sum or inner product."""
+    pieces = 8 if x.size // x.shape[-1] < 4 and x.shape[-1] % 64 == 0 else 1
+    matrix = stored(x).reshape(-1, x.shape[-1] // pieces)
+    return (matrix @ stored(jnp.ones(matrix.shape[1], x.dtype))).reshape(*x.shape[:-1], pieces).sum(-1)
+
+
+def correlate(units: Array, rows: Array) -> Array:
+    """`units @ rows.T`: the sums over patterns of which gradients are made."""
+    if len(units) * len(rows) <= SMALL_PRODUCT:
+        return pattern_sums(units[:, None] * rows)
+    if len(units) == 1:
+        return (stored(rows) @ stored(units)[0])[None]
+    return stored(units) @ stored(rows).T
+
+
+def mix(weights: Array, rows: Array) -> Array:
+    """`weights @ rows`, for patterns on the last axis."""
+    if namespace(weights, rows) is np:
+        return weights @ rows
+    return (_mix_with_rule if _backward_only.get() else _mix)(weights, rows)
+
+
+def _mix(weights: Array, rows: Array) -> Array:
+    rows = stored(rows)
+    if rows.shape[-1] == 1 or (len(rows) > SHORT_SUM and weights.size > SMALL_PRODUCT):
+        return jnp.matmul(weights, rows, precision="highest")
+    terms = [weights[..., k, None] * rows[k] for k in range(len(rows))]  # written out, so that it fuses
+    return sum(terms[1:], terms[0])
+
+
+def _mix_backward(given: tuple[Array, Array], slope: Array) -> tuple[Array, Array]:
+    (weights, rows), slope = given, stored(slope.reshape(-1, slope.shape[-1]))
+    return correlate(slope, rows).reshape(weights.shape), _mix(weights.reshape(-1, len(rows)).T, slope)
+
+
+_mix_with_rule = jax.custom_vjp(_mix)
+_mix_with_rule.defvjp(lambda weights, rows: (_mix(weights, kept := stored(rows)), (weights, kept)), _mix_backward)
+
+
+def across(weights: Array, patterns: Array) -> Array:
+    """The weights with a last axis, to combine with each of these patterns."""
+    return _across(weights, patterns.shape[-1]) if _backward_only.get() else weights[..., None]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def _across(weights: Array, count: int) -> Array:
+    return jnp.broadcast_to(weights[..., None], (*weights.shape, count))
+
+
+_across.defvjp(
+    lambda weights, count: (_across.fun(weights, count), None), lambda count, _, slope: (pattern_sums(slope),)
+)
+
+
+def affine(weights: Array, rows: Array, bias: Array) -> Array:
+    """A layer of summing units."""
+    return mix(weights, rows) + across(bias, rows)
