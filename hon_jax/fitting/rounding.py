@@ -67,7 +67,7 @@ def round_exponents(sample: Sample, candidate: Candidate, rules: Rules) -> Candi
             terms, foretold = plan[length - 1]
             trial = refit(sample, terms, candidate.fitted, steps=8, tolerance=0.2)
             rise = (trial.merit - candidate.merit) * degrees_left(sample, candidate.terms)
-            if rise <= max(limit, foretold + limit / 2 * (length > 1)):
+            if rise <= max(limit, foretold + (limit / 2 if length > 1 else 1)):
                 candidate, reach = trial, 2 * max(length, 2)
                 break
             length //= 3 if length > 2 else 2
@@ -106,6 +106,8 @@ def _plan(
     spread, values = covariance(sample, candidate), terms.exponents[term, base]
     lower, upper, open_ = space.lower[base], space.upper[base], refused[term, base] < 2
     may_round = ~space.is_level[base, None] & rules.rounding
+    # On a small table an input is sooner kept than an exponent is left unrounded.
+    discount = rules.caution * np.clip(6 - np.log(sample.count), 0, 3)
     freedom = sample.count * degrees_left(sample, terms)
     plan: list[tuple[Terms, float]] = []
     foretold = 0.0
@@ -113,8 +115,10 @@ def _plan(
         variances = np.maximum(np.diag(spread), 1e-300)
         targets = np.c_[np.zeros(len(term)), np.round(values[:, None] * DENOMINATORS) / DENOMINATORS + 0.0]
         rises = freedom * np.log1p((targets - values[:, None]) ** 2 / variances[:, None] / freedom)
-        allowed = (rises <= limit) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
-        allowed &= np.where(targets == 0, refused[term, base, None] == 0, may_round)
+        # A precise exponent is seldom near a fraction by chance, so it may lie up to 5 standard errors off.
+        limits = np.maximum(limit, rules.caution * np.minimum(-np.log(2 * np.pi * variances), 25))[:, None]
+        allowed = (rises <= limits) & (targets >= lower[:, None]) & (targets <= upper[:, None]) & open_[:, None]
+        allowed &= np.where(targets == 0, (refused[term, base, None] == 0) & (rises <= limits - discount), may_round)
         if not rules.bias:
             last = ((terms.exponents != 0) | terms.free).sum(1) + terms.odd.sum(1) == 1
             allowed &= (targets != 0) | ~last[term, None]

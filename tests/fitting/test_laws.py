@@ -114,6 +114,20 @@ def test_rounds_only_what_the_data_cannot_tell_apart():
     assert fit({"x": x}, x**1.49 * np.exp(noise(0.005))).terms[0].exponents["x"] == pytest.approx(1.49, abs=2e-3)
 
 
+def test_a_small_table_keeps_an_input_that_is_2_6_standard_errors_from_zero():
+    columns = uniform(1, 3, 25, "ab")
+    logs = np.c_[np.ones(25), np.log(columns["a"]), np.log(columns["b"])]
+    errors = noise(0.1, 25) - logs @ np.linalg.lstsq(logs, noise(0.1, 25))[0]
+    exponent = 2.6 * np.sqrt(errors @ errors / 22 * np.linalg.inv(logs.T @ logs)[2, 2])
+    law = fit(columns, np.exp(logs @ [0, 2, exponent] + errors), units=1, bias=False, rounding=False, errors="relative")
+    assert law.terms[0].exponents == pytest.approx({"a": 2, "b": exponent})
+
+
+def test_an_exponent_near_a_whole_number_is_not_shown_as_one():
+    x = np.linspace(1, 9, 50)
+    assert fit({"x": x}, 3 * x**2.0000003).display() == "y = 3·x^2.0000003"
+
+
 def test_a_long_table_is_rounded_on_all_its_rows():
     x = np.random.default_rng(0).uniform(1, 9, 300_000)
     law = fit({"x": x}, x**1.497 * np.exp(noise(0.1, len(x))))
