@@ -1,4 +1,4 @@
-"""Other libraries training a PUNN, each at its best. Every function returns a callable that gives each run's mse."""
+"""Other libraries at their best. Each function returns a callable that trains, and gives each run's mse."""
 
 import logging
 from collections.abc import Callable
@@ -11,26 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from evosax import algorithms
+from plain_networks import plain
 from scipy.optimize import differential_evolution
+
+import hon_jax as hon
 
 Trial = Callable[[], np.ndarray]
 POPULATION, GENERATIONS, STEPS = 50, 200, 2000
 LEARNING_RATE, MOMENTUM, SCALE = 0.01, 0.9, 0.1
-
-
-def size(inputs: int, units: int) -> int:
-    return units * (inputs + 2) + 1
-
-
-def plain_mse(weights: Any, x: Any, y: Any) -> Any:
-    """The network as one would first write it in JAX."""
-    units = (len(weights) - 1) // (x.shape[1] + 2)
-    exponents, distortion, outer = jnp.split(weights[:-1], [units * x.shape[1], units * (x.shape[1] + 1)])
-    exponents = exponents.reshape(units, -1)
-    hidden = jnp.exp(jnp.log(jnp.abs(x)) @ exponents.T) * jnp.cos(
-        jnp.pi * ((x < 0) @ exponents.T + distortion)
-    )
-    return jnp.nan_to_num(jnp.mean((hidden @ outer + weights[-1] - y) ** 2), nan=jnp.inf, posinf=jnp.inf)
 
 
 def numpy_mse(x: np.ndarray, y: np.ndarray, units: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -47,26 +35,26 @@ def numpy_mse(x: np.ndarray, y: np.ndarray, units: int) -> Callable[[np.ndarray]
             hidden = np.exp(exponents @ logs)
             hidden *= np.cos(np.c_[exponents, distortion] @ signs)
             outputs = members[:, None, -units - 1 : -1] @ hidden.reshape(len(members), units, -1)
-            return np.nan_to_num(
-                np.mean((outputs[:, 0] + members[:, -1:] - y) ** 2, 1), nan=1e30, posinf=1e30
-            )
+            return np.nan_to_num(np.mean((outputs[:, 0] + members[:, -1:] - y) ** 2, 1), nan=1e30, posinf=1e30)
 
     return loss
+
+
+def _plain(network: hon.Network, x: np.ndarray, y: np.ndarray) -> tuple[Callable[..., Any], int]:
+    return plain(network, x.shape[-1], y.size * x.shape[-1] // x.size)
 
 
 def _over_runs(run: Callable[..., Any], x: np.ndarray, y: np.ndarray, runs: int) -> Trial:
     """`x` and `y` are shared by the runs, or have a leading axis with a sample for each."""
     axis = 0 if x.ndim == 3 else None
     many = jax.jit(jax.vmap(run, (0, axis, axis)))
-    return lambda: np.asarray(
-        many(jax.random.split(jax.random.key(0), runs), x.astype("float32"), y.astype("float32"))
-    )
+    return lambda: np.asarray(many(jax.random.split(jax.random.key(0), runs), x.astype("float32"), y.astype("float32")))
 
 
 def evosax(
-    name: str, x: np.ndarray, y: np.ndarray, units: int, runs: int, generations: int = GENERATIONS
+    name: str, x: np.ndarray, y: np.ndarray, network: hon.Network, runs: int, generations: int = GENERATIONS
 ) -> Trial:
-    dimensions = size(x.shape[-1], units)
+    plain_mse, dimensions = _plain(network, x, y)
     algorithm = getattr(algorithms, name)(POPULATION, jnp.zeros(dimensions))
     params = algorithm.default_params
 
@@ -84,7 +72,8 @@ def evosax(
     return _over_runs(run, x, y, runs)
 
 
-def optax_sgd(x: np.ndarray, y: np.ndarray, units: int, runs: int, steps: int = STEPS) -> Trial:
+def optax_sgd(x: np.ndarray, y: np.ndarray, network: hon.Network, runs: int, steps: int = STEPS) -> Trial:
+    plain_mse, dimensions = _plain(network, x, y)
     optimizer = optax.sgd(LEARNING_RATE, MOMENTUM)
 
     def run(key: Any, x: Any, y: Any) -> Any:
@@ -94,7 +83,7 @@ def optax_sgd(x: np.ndarray, y: np.ndarray, units: int, runs: int, steps: int = 
             change, state = optimizer.update(slope, state)
             return (weights + change, state), 2 * loss
 
-        weights = jax.random.uniform(key, (size(x.shape[1], units),), minval=-SCALE, maxval=SCALE)
+        weights = jax.random.uniform(key, (dimensions,), minval=-SCALE, maxval=SCALE)
         return jax.lax.scan(step, (weights, optimizer.init(weights)), length=steps)[1].min()
 
     return _over_runs(run, x, y, runs)
@@ -104,8 +93,8 @@ def _first_members(run: int, dimensions: int) -> np.ndarray:
     return np.random.default_rng(run).uniform(-SCALE, SCALE, (POPULATION, dimensions))
 
 
-def pyswarms_pso(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
-    loss, dimensions = numpy_mse(x, y, units), size(x.shape[1], units)
+def pyswarms_pso(x: np.ndarray, y: np.ndarray, network: hon.PUNN, runs: int) -> Trial:
+    loss, dimensions = numpy_mse(x, y, network.hidden), network.layout(x.shape[1], 1).size
 
     def trial() -> np.ndarray:
         with TemporaryDirectory() as scratch, chdir(scratch):  # it writes a log where it stands
@@ -123,8 +112,8 @@ def pyswarms_pso(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
     return trial
 
 
-def scipy_de(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
-    loss, dimensions = numpy_mse(x, y, units), size(x.shape[1], units)
+def scipy_de(x: np.ndarray, y: np.ndarray, network: hon.PUNN, runs: int) -> Trial:
+    loss, dimensions = numpy_mse(x, y, network.hidden), network.layout(x.shape[1], 1).size
     options = {
         "maxiter": GENERATIONS - 1,
         "tol": 0,
@@ -135,8 +124,6 @@ def scipy_de(x: np.ndarray, y: np.ndarray, units: int, runs: int) -> Trial:
 
     def run(k: int) -> float:
         first = _first_members(k, dimensions)
-        return differential_evolution(
-            lambda w: loss(w.T), [(-10, 10)] * dimensions, init=first, rng=k, **options
-        ).fun
+        return differential_evolution(lambda w: loss(w.T), [(-10, 10)] * dimensions, init=first, rng=k, **options).fun
 
     return lambda: np.array([run(k) for k in range(runs)])

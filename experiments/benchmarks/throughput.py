@@ -3,6 +3,7 @@
 python experiments/benchmarks/throughput.py [--alone] [PATTERNSxINPUTSxUNITS ...] [parity]
 """
 
+import subprocess
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -51,9 +52,7 @@ def measure(shapes: Sequence[str] = SHAPES, alone: bool = False) -> list[dict[st
         x, y, units, runs = case(shape)
         for trainer, budget, rivals in CONTESTS:
             cold, warm, result = cold_and_warm(
-                partial(
-                    hon.train, hon.PUNN(hidden=units), (x, y), trainer, budget=budget, runs=runs, tolerance=0
-                )
+                partial(hon.train, hon.PUNN(hidden=units), (x, y), trainer, budget=budget, runs=runs, tolerance=0)
             )
             row = {
                 "shape": shape,
@@ -63,17 +62,33 @@ def measure(shapes: Sequence[str] = SHAPES, alone: bool = False) -> list[dict[st
                 "mse": np.median(result.train_mse),
             }
             if not alone:
-                times = {name: cold_and_warm(make(x, y, units, runs)) for name, make in rivals.items()}
+                times = {name: cold_and_warm(make(x, y, hon.PUNN(hidden=units), runs)) for name, make in rivals.items()}
                 name = min(times, key=lambda name: times[name][1])
                 cold, seconds, errors = times[name]
                 row |= {"fastest peer": name, "its seconds": seconds, "its compiling": max(cold - seconds, 0)}
                 row |= {"its mse": float(np.median(errors)), "ratio": seconds / warm}
             rows.append(row)
     if not alone:
-        rows.append(
-            {"shape": "geometric mean", "ratio": np.exp(np.mean([np.log(row["ratio"]) for row in rows]))}
-        )
+        rows.append({"shape": "geometric mean", "ratio": np.exp(np.mean([np.log(row["ratio"]) for row in rows]))})
     return rows
+
+
+def loss_alone(yardstick: str | None) -> list[dict[str, Any]]:
+    """Nanoseconds a member, pattern and unit on all cores. `yardstick` is a program that prints its own first."""
+    x, y, units, runs = case("1024x5x6")
+    call = partial(
+        hon.train,
+        hon.PUNN(hidden=units),
+        (x, y),
+        hon.RandomSearch(init_scale=0.2),
+        runs=runs,
+        budget=EVALUATIONS,
+        tolerance=0,
+    )
+    row = {"hon-jax, ns": cold_and_warm(call)[1] * 1e9 / (runs * EVALUATIONS * len(x) * units)}
+    if yardstick:
+        row["compiled C, ns"] = float(subprocess.run([yardstick], capture_output=True, check=True).stdout.split()[0])
+    return [row]
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def cold_and_warm(call: Callable[[], Any], seconds: float = 2.0) -> tuple[float, float, Any]:
-    """The first call's time; the best of up to five more, as many as fit in `seconds` but at least one; its result."""
+    """The first call's time, the best of up to five more (at least one, and as many as fit), and the result."""
     cold, _ = timed(call)
     times = []
     while not times or (len(times) < 5 and sum(times) < seconds):

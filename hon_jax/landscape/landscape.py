@@ -18,6 +18,7 @@ from hon_jax.records import GRADIENT_COST, Surface, stream
 from hon_jax.trainers.base import Trainer
 from hon_jax.trainers.gd import GD
 from hon_jax.training.api import train
+from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.program import arithmetic
 from hon_jax.training.setups import NetworkSetup
 from hon_jax.training.workers import local_places
@@ -114,7 +115,7 @@ class Landscape:
             unit = self._setup.unit
             return float(score.loss[0]) * unit, (np.array(beside) - here) @ slope[0] / nudge * unit
 
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), one_blas_thread():
             return Surface(list(ranges), grids, error, local_minima(grids, error, with_slope))
 
     def axes(self, names: Sequence[str]) -> list[int]:

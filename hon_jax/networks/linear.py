@@ -1,5 +1,6 @@
 """Weighted sums over units and over patterns, in the forms that XLA runs fast on a CPU. They take NumPy too."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ import numpy as np
 
 from hon_jax.networks.arithmetic import Array, namespace
 
+VECTOR = 16
 SHORT_SUM, SMALL_PRODUCT = 4, 24  # up to these sizes, a call to a matrix product costs more than it saves
 _backward_only = ContextVar("backward_only", default=False)
 
@@ -31,17 +33,20 @@ def stored(x: Any) -> Any:
     return jax.lax.optimization_barrier(x) if namespace(*jax.tree.leaves(x)) is jnp else x
 
 
-def pattern_sums(x: Array) -> Array:
-    """Over the last axis. A matrix times a vector is several times faster than XLA's sum or inner product."""
-    pieces = 8 if x.size // x.shape[-1] < 4 and x.shape[-1] % 64 == 0 else 1
-    matrix = stored(x).reshape(-1, x.shape[-1] // pieces)
-    return (matrix @ stored(jnp.ones(matrix.shape[1], x.dtype))).reshape(*x.shape[:-1], pieces).sum(-1)
+def pattern_sums(*factors: Array) -> Array:
+    """Of their product, over the last axis. XLA's own sum is not vectorized, so most adding is done by slices."""
+    factors, count = stored(factors), factors[0].shape[-1]
+    pieces = next((n for n in (8, 7, 6, 5, 4, 3, 2) if count % (n * VECTOR) == 0), 1)
+    terms = [math.prod(x[..., k : k + count // pieces] for x in factors) for k in range(0, count, count // pieces)]
+    folded = stored(sum(terms[1:], terms[0]))
+    matrix = folded.reshape(-1, folded.shape[-1])
+    return (matrix @ stored(jnp.ones(matrix.shape[1], matrix.dtype))).reshape(folded.shape[:-1])
 
 
 def correlate(units: Array, rows: Array) -> Array:
     """`units @ rows.T`: the sums over patterns of which gradients are made."""
     if len(units) * len(rows) <= SMALL_PRODUCT:
-        return pattern_sums(units[:, None] * rows)
+        return pattern_sums(units[:, None], rows)
     if len(units) == 1:
         return (stored(rows) @ stored(units)[0])[None]
     return stored(units) @ stored(rows).T

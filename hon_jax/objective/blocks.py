@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from hon_jax.networks.arithmetic import Array
+from hon_jax.networks.linear import VECTOR
 
-VECTOR = 16
 CPU_BLOCK = 2**16
 ACCELERATOR_BLOCK = 2**24
 

@@ -71,7 +71,7 @@ class NetworkLoss(Loss):
 
     def score(self, net: Array, data: Data) -> Score:
         def mean(values: Array) -> Array:
-            return pattern_sums(values * data.share).sum()
+            return pattern_sums(values, data.share).sum()
 
         net = net if self.threshold is None else stored(net)
         outputs, targets = self.network.activate(net), data.targets

@@ -19,7 +19,7 @@ MOST_MINIMA_NAMED = 8
 def _span(surface: Surface) -> tuple[float, float]:
     """The errors worth telling apart: an exact fit or an overflow would take up the whole scale."""
     finite = surface.error[np.isfinite(surface.error) & (surface.error > 0)]
-    low, high = np.quantile(finite, [0.003, 0.97]) if finite.size else (1, 1)
+    low, high = np.quantile(finite, [0.003, 0.97 if len(surface.names) == 1 else 0.92]) if finite.size else (1, 1)
     return max(low, high / 1e8), max(high, 2 * low)
 
 
@@ -27,18 +27,19 @@ def _mark_minima(axes: Axes, surface: Surface, floor: float = -np.inf) -> None:
     if len(surface.minima):
         x, y = surface.minima[:, 0], np.maximum(surface.minima[:, 1], floor)
         axes.plot(x, y, "*", ms=11, mfc="white", mec="black", label="minimum", zorder=5)
-        for row, height in list(zip(surface.minima, y, strict=True))[:MOST_MINIMA_NAMED]:
+        named = sorted(zip(surface.minima[:MOST_MINIMA_NAMED].tolist(), y, strict=False))
+        for k, (row, height) in enumerate(named):  # above and below in turn, so that neighbours stay legible
             text = ", ".join(f"{round(value, 2) + 0:g}" for value in row[:-1])
-            axes.annotate(
-                text, (row[0], height), (7, 6), textcoords="offset points", path_effects=OUTLINE, zorder=6
-            )
+            offset = (0, -16 if k % 2 and len(surface.names) == 2 else 9)
+            style: dict[str, Any] = {"ha": "center", "size": 8, "path_effects": OUTLINE, "zorder": 6}
+            axes.annotate(text, (row[0], height), offset, textcoords="offset points", **style)
 
 
 def draw_paths(axes: Axes, surface: Surface, floor: float = -np.inf) -> None:
     """A circle marks where each begins and a square where it ends."""
     for k, (label, path) in enumerate(surface.paths.items()):
         x, y, style = path[:, 0], np.maximum(path[:, 1], floor), line_style(k + 1)
-        axes.plot(x, y, marker=".", ms=3, linewidth=1.3, label=label, path_effects=OUTLINE, **style)
+        axes.plot(x, y, linewidth=1.6, label=label, path_effects=OUTLINE, **style)
         for end, marker in ((0, "o"), (-1, "s")):
             axes.plot(x[end], y[end], marker, ms=6, mec="white", color=style["color"], zorder=4)
 
@@ -92,9 +93,7 @@ def draw_surface(surface: Surface, stem: str | Path) -> Picture:
             canvas.suptitle(surface.label, fontsize=10)
         shared_legend(canvas)
     columns = [*surface.names, "half_mse"]
-    grid = np.stack([*np.meshgrid(*surface.grids, indexing="ij"), surface.error], -1).reshape(
-        -1, len(columns)
-    )
+    grid = np.stack([*np.meshgrid(*surface.grids, indexing="ij"), surface.error], -1).reshape(-1, len(columns))
     tables = {"": Table(columns, grid.tolist()), "-minima": Table(columns, surface.minima.tolist())}
     if surface.paths:
         tables["-paths"] = Table(
@@ -109,9 +108,7 @@ def draw_surface(surface: Surface, stem: str | Path) -> Picture:
 
 def minima_text(surface: Surface) -> str:
     places = [
-        ", ".join(
-            f"{name} = {round(value, 3) + 0:g}" for name, value in zip(surface.names, row, strict=False)
-        )
+        ", ".join(f"{name} = {round(value, 3) + 0:g}" for name, value in zip(surface.names, row, strict=False))
         + f" (E = {row[-1]:.3g})"
         for row in surface.minima[:MOST_MINIMA_NAMED]
     ]

@@ -71,7 +71,7 @@ def _basin_map(stem: Path, landscape: Landscape, surface: Surface, side: int) ->
                 ylabel=f"first {surface.names[1]}",
             )
         draw_contours(paths, surface)
-        paths.set_title("the best so far; for GD, its position")
+        paths.set_title("the best so far; for GD, its position", pad=12)
         paths.legend(
             fontsize=7.5,
             ncols=5,
@@ -103,20 +103,14 @@ def starts_claim(claim: str, outcomes: Mapping[float, np.ndarray], should_succee
         for rate, ends in outcomes.items()
     ]
     checks = [bool(np.mean(ends == 0) > 0.5) == should_succeed for ends in outcomes.values()]
-    criterion = (
-        f"At each learning rate, most starts {'reach' if should_succeed else 'miss'} the global minimum."
-    )
+    criterion = f"At each learning rate, most starts {'reach' if should_succeed else 'miss'} the global minimum."
     return Claim("section 3.8", claim, ". ".join(texts) + ".", criterion, checks)
 
 
 def success_by_distance(landscape: Landscape, tries: int) -> list[int]:
     """All weights are free. Success is an error below 1% of the targets' variance after 2,000 steps."""
-    directions = stream(landscape.seed, "directions").normal(
-        size=(len(DISTANCES), tries, len(landscape.centre))
-    )
-    offsets = (
-        np.reshape(DISTANCES, (-1, 1, 1)) * directions / np.linalg.norm(directions, axis=2, keepdims=True)
-    )
+    directions = stream(landscape.seed, "directions").normal(size=(len(DISTANCES), tries, len(landscape.centre)))
+    offsets = np.reshape(DISTANCES, (-1, 1, 1)) * directions / np.linalg.norm(directions, axis=2, keepdims=True)
     rule = GD(learning_rate=0.05, momentum=0.9, max_step=np.inf)
     ends = landscape.descend(None, landscape.centre + offsets.reshape(-1, offsets.shape[2]), rule, 2000)
     return (2 * landscape.errors(ends) < 0.01 * landscape.variance).reshape(-1, tries).sum(1).tolist()
@@ -166,8 +160,11 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
     tries = max(round(100 * effort), 4)
     u, w = stream(0, "starts").uniform(-1, 1, (2, tries))
 
+    # A start beyond the figure can end in a minimum beyond it.
+    known = surfaces | {"cube": lands["cube"].surface({"v11": (-1, 8), "w11": (-1, 1.5)})}
+
     def judge(claim: str, label: str, starts: np.ndarray, should_succeed: bool) -> Claim:
-        return starts_claim(claim, _outcomes(lands[label], surfaces[label], starts), should_succeed)
+        return starts_claim(claim, _outcomes(lands[label], known[label], starts), should_succeed)
 
     yield replace(
         judge(
@@ -190,9 +187,7 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         pictures=[maps["squares"]],
     )
     beyond = np.where(w > 0, 3 + abs(u), -1 - abs(u))[:, None]
-    yield judge(
-        "For z1² + z2², GD fails from a first v21 of 3 to 4, or of -2 to -1.", "squares-slice", beyond, False
-    )
+    yield judge("For z1² + z2², GD fails from a first v21 of 3 to 4, or of -2 to -1.", "squares-slice", beyond, False)
 
     problems = {NAMES[name]: lands[name] for name in NAMES} | {
         "6-bit parity": Landscape(PUNN(hidden=1), Parity(bits=6), {"v": 1, "w": 1})

@@ -50,6 +50,7 @@ def minima_claim(where: str, claim: str, samples: Minima) -> Claim:
             text += f", at v = {middle:.2f} (90% from {low:.2f} to {high:.2f}){weight}"
         texts.append(text)
         checks.append(2 * len(rows) > len(samples) and abs(np.median(rows[:, 0]) - place) <= CLOSE)
+    texts.append(f"A sample has {min(map(len, samples))} to {max(map(len, samples))} minima in all")
     criterion = f"Each minimum is there in most samples, with a median place within {CLOSE} of the text's."
     return Claim(where, claim, ". ".join(texts) + ".", criterion, checks)
 

@@ -12,6 +12,7 @@ from typing import Any
 import jax
 
 from hon_jax.records import Run
+from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.cells import Cell
 from hon_jax.training.program import Place, Program
 
@@ -32,7 +33,8 @@ def run_block(
 ) -> list[Run]:
     """Train these runs, `place.width` at a time. `check` is told the evaluations of each call, and may raise."""
     groups = (runs[k : k + place.width] for k in range(0, len(runs), place.width))
-    return [record for group in groups for record in _side_by_side(cell, group, place, check)]
+    with one_blas_thread():
+        return [record for group in groups for record in _side_by_side(cell, group, place, check)]
 
 
 def _side_by_side(cell: Cell, runs: Sequence[int], place: Place, check: Callable[[int], None]) -> list[Run]:
