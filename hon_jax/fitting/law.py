@@ -23,7 +23,7 @@ class Term(Record):
 
     coefficient: float
     exponents: dict[str, float] = {}
-    standard_errors: dict[str, float] = {}  # of the exponents, as they were before rounding
+    standard_errors: dict[str, float] = {}  # of the exponents, set free where they stand
     shifts: dict[str, float] = {}
     scales: dict[str, Positive] = {}  # only where the coefficient would otherwise overflow
     absolute: list[str] = []  # columns of which the absolute value is raised

@@ -28,6 +28,7 @@ def cost(sample: Sample, terms: Terms) -> float:
     choices = (terms.odd & (terms.exponents == 0)).sum() * np.log(max(len(sample.logs), 1))
     unusual_signs = (terms.odd != (terms.exponents % 2 == 1))[:, sample.encoding.signed].sum()
     numbers = len(terms.free) + len(used)
+    numbers += numbers > 2  # the noise's variance counts too, but a plain power law stays open to four rows
     small_table = 2 * numbers * (numbers + 1) / max(sample.count - numbers - 1, 0.5)
     return float(
         term_costs(sample, terms) + _exponent_costs(sample, used).sum() + choices + unusual_signs + small_table

@@ -128,6 +128,12 @@ def test_an_exponent_near_a_whole_number_is_not_shown_as_one():
     assert fit({"x": x}, 3 * x**2.0000003).display() == "y = 3·x^2.0000003"
 
 
+def test_six_rows_of_a_power_law_get_no_extra_term():
+    x = np.linspace(1, 2, 6)
+    laws = [fit({"x": x}, x**2.9 + noise(0.04, 6, seed)) for seed in range(30)]
+    assert sum(law.size == 2 for law in laws) >= 29
+
+
 def test_a_long_table_is_rounded_on_all_its_rows():
     x = np.random.default_rng(0).uniform(1, 9, 300_000)
     law = fit({"x": x}, x**1.497 * np.exp(noise(0.1, len(x))))
