@@ -45,9 +45,7 @@ class Model:
             input_scale = np.exp(logs.sum(0) / np.maximum((x != 0).sum(0), 1))
             top = float(abs(y).max()) or 1.0
             if not sample.classes:  # a bounded output must reach the largest target
-                target_scale = (
-                    top * (float(np.mean((y / top) ** 2) ** 0.5) or 1) if network.output == "linear" else top
-                )
+                target_scale = top * (float(np.mean((y / top) ** 2) ** 0.5) or 1) if network.output == "linear" else top
         eps = float(np.finfo(dtype).eps)
         seen = np.concatenate([rows[0] for rows in (sample.train, sample.test, sample.validation) if rows])
         domain = {
@@ -66,9 +64,7 @@ class Model:
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        return (
-            self.target_names if self.n_outputs == len(self.target_names) else tuple(map(str, self.classes))
-        )
+        return self.target_names if self.n_outputs == len(self.target_names) else tuple(map(str, self.classes))
 
     @property
     def class_codes(self) -> tuple[float, float]:
@@ -85,18 +81,15 @@ class Model:
     def prepare(self, x: np.ndarray) -> Any:
         return self.network.prepare(np.ascontiguousarray((x / self.input_scale).T), self.eps)
 
-    def outputs(self, X: Any) -> np.ndarray:
-        """Rows × outputs. A data frame's columns are matched by name."""
+    def outputs(self, X: Any, prepared: Any = None) -> np.ndarray:
+        """Rows × outputs. A data frame's columns are matched by name. `prepared` spares `prepare` of these rows."""
         x = self._matrix(X)
         step = max(1, ELEMENTS_AT_ONCE // sum(weights.size for weights in self.params.values()))
+        chunks = (self.prepare(x[k : k + step]) for k in range(0, len(x) or 1, step))
         with np.errstate(all="ignore"), jax.enable_x64(True):
-            nets = (
-                self.network.net_input(self.params, self.prepare(x[k : k + step]))
-                for k in range(0, len(x) or 1, step)
-            )
-            return (
-                np.concatenate([np.asarray(self.network.activate(net)).T for net in nets]) * self.target_scale
-            )
+            whole = prepared is not None and len(x) <= step
+            nets = [self.network.net_input(self.params, chunk) for chunk in ([prepared] if whole else chunks)]
+            return np.concatenate([np.asarray(self.network.activate(net)).T for net in nets]) * self.target_scale
 
     def _matrix(self, X: Any) -> np.ndarray:
         if hasattr(X, "columns"):
@@ -108,9 +101,7 @@ class Model:
         x = np.asarray(X, float)
         x = x[:, None] if x.ndim == 1 and len(self.input_names) == 1 else x
         if x.ndim != 2 or x.shape[1] != len(self.input_names):
-            raise InputError(
-                f"the model takes rows × {len(self.input_names)} inputs, not the shape {x.shape}."
-            )
+            raise InputError(f"the model takes rows × {len(self.input_names)} inputs, not the shape {x.shape}.")
         return x
 
     def _class_numbers(self, outputs: np.ndarray) -> np.ndarray:
@@ -123,11 +114,11 @@ class Model:
             return np.array(self.classes)[self._class_numbers(outputs)]
         return outputs[:, 0] if self.n_outputs == 1 else outputs
 
-    def score(self, rows: Rows | None) -> tuple[float, float]:
+    def score(self, rows: Rows | None, prepared: Any = None) -> tuple[float, float]:
         """The mean squared error (infinite after an overflow), and the accuracy if there are classes."""
         if rows is None:
             return np.nan, np.nan
-        outputs = self.outputs(rows[0])
+        outputs = self.outputs(rows[0], prepared)
         with np.errstate(all="ignore"):
             mse = float(np.mean((outputs - self.targets(rows[1])) ** 2))
         mse = np.inf if np.isnan(mse) else mse
@@ -169,9 +160,7 @@ class Model:
         columns, wanted = dict(zip(self.input_names, rows[0].T, strict=True)), self.targets(rows[1]).T
         trees, exact = self.trees(), self.score(rows)[0]
         for digits in range(4, 17):
-            errors = [
-                f.evaluate(f.rounded(t, digits), columns) - y for t, y in zip(trees, wanted, strict=True)
-            ]
+            errors = [f.evaluate(f.rounded(t, digits), columns) - y for t, y in zip(trees, wanted, strict=True)]
             with np.errstate(all="ignore"):
                 if abs(np.mean(np.square(errors)) - exact) <= 1e-3 * exact:
                     break
@@ -181,14 +170,10 @@ class Model:
         """An RBF network's units as fuzzy rules, in the user's names and units."""
         conditions = self.network.rules(self.params, self.input_names, self.input_scale)
         effects = (
-            ", ".join(
-                f"{name} += {weight:.3g}" for name, weight in zip(self.output_names, column, strict=True)
-            )
+            ", ".join(f"{name} += {weight:.3g}" for name, weight in zip(self.output_names, column, strict=True))
             for column in self.params["weights"].T * self.target_scale
         )
-        return [
-            f"IF {condition} THEN {effect}" for condition, effect in zip(conditions, effects, strict=True)
-        ]
+        return [f"IF {condition} THEN {effect}" for condition, effect in zip(conditions, effects, strict=True)]
 
     def describe(self) -> dict[str, Any]:
         """Plain data, as stored."""
@@ -216,8 +201,7 @@ class Model:
             count = len(names[0])
             scales = np.array(stored["input_scale"], float).reshape(count), float(stored["target_scale"])
             domain = {
-                key: np.array(stored["domain"][key], bool).reshape(count).tolist()
-                for key in ("signed", "zero", "tiny")
+                key: np.array(stored["domain"][key], bool).reshape(count).tolist() for key in ("signed", "zero", "tiny")
             }
             model = cls(
                 network,
@@ -233,9 +217,7 @@ class Model:
                 model.params[name] = np.array(stored["params"][name], float).reshape(shape)
             if not count or not model.n_outputs:
                 raise ValueError("no inputs or no outputs")
-            if len(model.classes) == 1 or not all(
-                isinstance(each, str | int | float) for each in model.classes
-            ):
+            if len(model.classes) == 1 or not all(isinstance(each, str | int | float) for each in model.classes):
                 raise ValueError("the classes are not two or more labels")
         except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
             raise InputError(f"the model is damaged ({error!r}).") from None

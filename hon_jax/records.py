@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,17 @@ COUNTS = ("losses", "gradients", "gauss_newton_steps", "hessians", "solved_colum
 
 def stream(seed: int, *names: object) -> np.random.Generator:
     """Random numbers that depend on the seed and these names alone."""
-    return np.random.default_rng(int.from_bytes(hashlib.sha256(repr((seed, *names)).encode()).digest()))
+    digest = hashlib.sha256(repr((seed, *names)).encode()).digest()
+    return np.random.default_rng(np.frombuffer(digest, "<u4", 4))
 
 
+@lru_cache(64)
 def checkpoints(budget: int) -> np.ndarray:
     """The 160 costs at which a curve is recorded: evenly spaced in the logarithm, and evenly spaced."""
     costs = np.r_[np.geomspace(1, budget, 120), np.linspace(0, budget, 41)[1:]]
-    return np.sort(np.maximum(np.rint(costs), 1)).astype(np.int32)
+    costs = np.sort(np.maximum(np.rint(costs), 1)).astype(np.int32)
+    costs.flags.writeable = False
+    return costs
 
 
 @dataclass(frozen=True)

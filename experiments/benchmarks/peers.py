@@ -18,7 +18,8 @@ import hon_jax as hon
 
 Trial = Callable[[], np.ndarray]
 POPULATION, GENERATIONS, STEPS = 50, 200, 2000
-LEARNING_RATE, MOMENTUM, SCALE = 0.01, 0.9, 0.1
+LEARNING_RATE, MOMENTUM = 0.01, 0.9
+SCALE, DESCENT_SCALE = 1.0, 0.1  # of the first weights; from larger ones plain descent overflows
 
 
 def numpy_mse(x: np.ndarray, y: np.ndarray, units: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -83,7 +84,7 @@ def optax_sgd(x: np.ndarray, y: np.ndarray, network: hon.Network, runs: int, ste
             change, state = optimizer.update(slope, state)
             return (weights + change, state), 2 * loss
 
-        weights = jax.random.uniform(key, (dimensions,), minval=-SCALE, maxval=SCALE)
+        weights = jax.random.uniform(key, (dimensions,), minval=-DESCENT_SCALE, maxval=DESCENT_SCALE)
         return jax.lax.scan(step, (weights, optimizer.init(weights)), length=steps)[1].min()
 
     return _over_runs(run, x, y, runs)

@@ -19,7 +19,7 @@ from hon_jax.report.table import Table
 SHAPES = ("500x2x2", "1000x5x6", "10000x10x16", "parity")
 MEMBERS = {"population": peers.POPULATION, "init_scale": peers.SCALE}
 EVALUATIONS = peers.POPULATION * peers.GENERATIONS
-GD = hon.GD(learning_rate=peers.LEARNING_RATE, momentum=peers.MOMENTUM, init_scale=peers.SCALE)
+GD = hon.GD(learning_rate=peers.LEARNING_RATE, momentum=peers.MOMENTUM, init_scale=peers.DESCENT_SCALE)
 CONTESTS = [
     (
         hon.PSO(**MEMBERS),

@@ -1,6 +1,5 @@
 """`hon fit` and `hon predict`."""
 
-import io
 import json
 import re
 import sys
@@ -82,8 +81,7 @@ def fit(
     columns, targets = _arrays(chosen.inputs), _arrays(chosen.targets)
     stem = "stdin" if file == "-" else re.sub(r"[^\w.+-]+", "-", Path(file).stem).strip(".-")[:100]
     folder = out or Path("results", stem or "fit")
-    if folder.exists():  # a refusal should come before the wait
-        claim_folder(folder, "fit")
+    claim_folder(folder, "fit", dry=True)  # a refusal should come before the wait
     with at(name), notices.status("Fitting"):
         model = fit_columns(columns, targets, chosen.weights, options)
 
@@ -91,7 +89,6 @@ def fit(
     if earlier := set_aside(folder, OUTPUTS):
         notices.print(f"Moved the earlier fit to {earlier}.")
     model.save(folder / "model.json")
-    _print_in_utf8()
     try:
         if as_json:
             print(json.dumps(_described(model)), flush=True)
@@ -100,12 +97,6 @@ def fit(
     finally:  # a reader that stops early, such as head, still gets its report
         write_fit(folder, f"A formula for {Path(name).name}", model, columns, targets, told)
     notices.print(f"Wrote {folder / 'model.json'} and {folder / 'report.html'}.")
-
-
-def _print_in_utf8() -> None:
-    """Formulas and users' text do not fit every locale's encoding."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def _tell(lines: Iterable[str]) -> list[str]:
@@ -181,7 +172,6 @@ def predict(model: Path, file: Source, /, *, out: Path | None = None, skip_rows:
         table, remarks = predict_table(stored, frame)
     _tell(remarks)
     if out is None:
-        _print_in_utf8()
         sys.stdout.write(to_csv(table))
         return
     try:

@@ -34,13 +34,13 @@ class Sample:
             if (rows := getattr(self, name)) is not None
         }
         x, y = parts["train"]
+        if self.test is self.train:
+            parts["test"] = parts["train"]
         for name, (other_x, other_y) in parts.items():
             if (other_x.shape[1], other_y.shape[1]) != (x.shape[1], y.shape[1]):
                 raise InputError(f"the {name} rows have other columns than the training rows.")
         inputs = self.input_names or tuple(f"x{k + 1}" for k in range(x.shape[1]))
-        targets = self.target_names or (
-            ("y",) if y.shape[1] == 1 else tuple(f"y{k + 1}" for k in range(y.shape[1]))
-        )
+        targets = self.target_names or (("y",) if y.shape[1] == 1 else tuple(f"y{k + 1}" for k in range(y.shape[1])))
         return replace(self, input_names=inputs, target_names=targets, **parts)  # type: ignore[arg-type]
 
 
@@ -51,9 +51,7 @@ def _checked(name: str, rows: Any, classify: bool) -> Rows:
         raise InputError(f"the {name} rows must be a pair (X, y) of arrays of numbers: {error}.") from None
     x, y = (part[:, None] if part.ndim == 1 else part for part in (x, y))
     if x.ndim != 2 or y.ndim != 2 or len(x) != len(y) or not x.size or not y.size:
-        raise InputError(
-            f"the {name} rows need as many inputs as targets, not shapes {x.shape} and {y.shape}."
-        )
+        raise InputError(f"the {name} rows need as many inputs as targets, not shapes {x.shape} and {y.shape}.")
     for part, what in ((x, "inputs"), (y, "targets")):
         if not np.isfinite(part).all():
             row = np.argmin(np.isfinite(part).all(1)) + 1
@@ -80,9 +78,7 @@ class Problem(Component):
     validation_share: float = setting(
         0.0, "Hold this share of the training rows out, and keep the weights that do best there.", ge=0, lt=1
     )
-    patience: Whole = setting(
-        2000, "With validation rows: stop after so many evaluations without gain.", ge=1
-    )
+    patience: Whole = setting(2000, "With validation rows: stop after so many evaluations without gain.", ge=1)
 
     def sample(self, rng: np.random.Generator) -> Sample:
         raise NotImplementedError

@@ -22,9 +22,7 @@ class Terms(Settings):
 
     seed: Whole = setting(0, "Decides all samples, splits, first weights and draws.", ge=0)
     runs: Whole = setting(30, "Runs for each problem, network and trainer.", ge=1, le=10**6)
-    budget: Whole = setting(
-        20_000, "Loss evaluations over the whole training set, for each run.", ge=1, le=2 * 10**9
-    )
+    budget: Whole = setting(20_000, "Loss evaluations over the whole training set, for each run.", ge=1, le=2 * 10**9)
     tolerance: float | None = setting(
         None,
         "A run is solved at this training mse; by default 1e-9 of the targets' variance. 0 never stops early.",
@@ -80,7 +78,7 @@ class Cell:
             evaluations=course.spent,
             counts=log.tally.counts[1:],
             stage=course.stage,
-            size=len(np.union1d(setup.definition.free, np.flatnonzero(~setup.drawn))) - unused,
+            size=int(setup.drawn[setup.definition.free].sum() + (~setup.drawn).sum()) - unused,
             seconds=seconds,
             compile_seconds=compile_seconds,
             curve=log.curve.astype(float) * setup.unit,
@@ -114,15 +112,13 @@ class NetworkCell(Cell):
 
     def course(self, run: int, place: Place) -> Course:
         names = self.problem.identity, self.network.name
-        return self._course(
-            self.setup(run, place), run, place, names, validation_patience=self.problem.patience
-        )
+        return self._course(self.setup(run, place), run, place, names, validation_patience=self.problem.patience)
 
     def outcome(self, course: Course) -> tuple[bool, dict[str, Any]]:
         setup = course.setup
         assert isinstance(setup, NetworkSetup)
-        model, sample = setup.model(course.best), setup.sample
-        train, test = model.score(sample.train), model.score(sample.test)
+        (model, train), sample = setup.judged(course.best), setup.sample
+        test = train if sample.test is sample.train else model.score(sample.test)
         fields = {
             "train_mse": train[0],
             "test_mse": test[0],

@@ -180,7 +180,6 @@ class Course:
                 self.log = self.log._replace(validated=(validated[0], tally.weights))
             elif not self.finished:  # rounding flattered it
                 self.goal = min(self.goal, 0.9 * float(tally.mse) or -np.inf)
-                self.log = self.log._replace(tally=tally._replace(wrong=np.full_like(tally.wrong, np.inf)))
         if validated and self.spent - validated[0].spent >= self.validation_patience:
             self.finished = self.stalled = True
 

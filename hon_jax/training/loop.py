@@ -1,6 +1,5 @@
 """The one compiled loop. It owns the budget, the best so far, the curve, stopping and the keys."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +9,7 @@ import numpy as np
 from hon_jax.networks.arithmetic import Array
 from hon_jax.objective.counting import Objective, Space, Tally
 from hon_jax.objective.loss import Loss
-from hon_jax.trainers.base import Trainer
+from hon_jax.trainers.base import Trainer, choose
 
 KEYS = "philox2x32"  # several times quicker than the default on a CPU, to run and to compile
 GAIN = 0.01  # an attempt that improves by less than this share is stalling
@@ -64,8 +63,8 @@ class Attempt(NamedTuple):
     """What is carried through one attempt of one trainer."""
 
     state: Any
-    mse: Array
-    weights: Array
+    tally: Tally
+    """The run's counts, with the best of this attempt alone."""
     gain: Mark
 
 
@@ -76,71 +75,66 @@ class Loop:
         """The most that `init` and `step` cost, found while they are traced."""
         self.begin = jax.jit(self._begin)
 
+    def _trainer(self, task: Task) -> Trainer:
+        return self.trainer.model_copy(update=task.numbers)
+
     def _call(self, method: str, orders: Orders, task: Task, tally: Tally, given: Any) -> tuple[Any, Tally]:
-        """Trace the trainer's `init` or `step`. The tally comes back with this call's best alone."""
+        """Trace the trainer's `init` or `step`."""
         progress = (tally.spent - orders.begin).astype(tally.mse.dtype) / (orders.limit - orders.begin)
-        empty = tally._replace(mse=jnp.full_like(tally.mse, jnp.inf))
-        objective = Objective(self.loss, task.data, task.space, empty, progress)
-        key = jax.random.key(orders.key, impl=KEYS)
-        key = jax.random.fold_in(key, orders.steps + (method == "step"))
+        objective = Objective(self.loss, task.data, task.space, tally, progress)
+        key = jax.random.fold_in(jax.random.key(orders.key, impl=KEYS), orders.steps + (method == "step"))
         state = getattr(self._trainer(task), method)(key, objective, given)
         self.costs[method] = objective.most_cost
         return state, objective.tally
 
-    def _trainer(self, task: Task) -> Trainer:
-        return self.trainer.model_copy(update=task.numbers)
-
-    def _begin(self, orders: Orders, task: Task, log: Log) -> tuple[Log, Attempt]:
-        state, found = self._call("init", orders, task, log.tally, task.starts)
+    def _begin(self, orders: Orders, task: Task, counts: Array) -> Attempt:
+        far = jnp.full_like(task.goal, jnp.inf)
+        state, tally = self._call("init", orders, task, Tally(counts, far, task.starts[0], far), task.starts)
         state = jax.tree.map(lambda a: jnp.asarray(a, jnp.result_type(a)), state)
-        attempt = Attempt(state, found.mse, task.starts[0], Mark(found.mse, found.spent))
-        return self._note(task, log, attempt, found) if self.costs["init"] else (log, attempt)
+        return Attempt(state, tally, Mark(tally.mse, tally.spent))
 
-    def _note(self, task: Task, log: Log, attempt: Attempt, found: Tally) -> tuple[Log, Attempt]:
-        def keep(better: Array, new: Any, old: Any) -> Any:
-            return jax.tree.map(lambda a, b: jnp.where(better, a, b), new, old)
+    def _members(self, task: Task, attempt: Attempt) -> Array:
+        members = self._trainer(task).candidates(attempt.state)
+        return attempt.tally.weights[None] if members is None else members
 
-        tally = Tally(found.counts, *keep(found.mse < log.tally.mse, found[1:], log.tally[1:]))
-        mse, weights = keep(found.mse <= attempt.mse, (found.mse, found.weights), attempt[1:3])
-        gain = keep(mse + GAIN * abs(mse) < attempt.gain.mse, Mark(mse, tally.spent), attempt.gain)
-        attempt, ahead = Attempt(attempt.state, mse, weights, gain), task.checkpoints >= tally.spent
-        path, validated = log.path, log.validated
+    def _noted(self, task: Task, log: Log, attempt: Attempt) -> Log:
+        """The log with this step in its curve, path and validation. Its tally waits for the end of the call."""
+        tally, path, validated = attempt.tally, log.path, log.validated
+        ahead = task.checkpoints >= tally.spent
         if path is not None:
             path = jnp.where(ahead[:, None], self._members(task, attempt)[0], path)
         if validated is not None:
             error = self.loss.scores(tally.weights[None], task.space.fixed, task.validation).mse[0]
-            validated = keep(error < validated[0].mse, (Mark(error, tally.spent), tally.weights), validated)
-        return Log(tally, jnp.where(ahead, tally.mse, log.curve), path, validated), attempt
-
-    def _members(self, task: Task, attempt: Attempt) -> Array:
-        members = self._trainer(task).candidates(attempt.state)
-        return attempt.weights[None] if members is None else members
+            validated = choose(error < validated[0].mse, (Mark(error, tally.spent), tally.weights), validated)
+        return Log(log.tally, jnp.where(ahead, jnp.minimum(tally.mse, log.tally.mse), log.curve), path, validated)
 
     def advance(self, orders: Orders, task: Task, log: Log, attempt: Attempt) -> Any:
         """Step until something stops it. Returns the steps, log, attempt, members and whether it stalled."""
 
-        def stalled(log: Log, attempt: Attempt) -> Array:
+        def stalled(attempt: Attempt) -> Array:
             converged = (orders.may_converge > 0) & self._trainer(task).converged(attempt.state)
-            return converged | (log.tally.spent - attempt.gain.spent >= orders.patience)
+            return converged | (attempt.tally.spent - attempt.gain.spent >= orders.patience)
 
-        def goes_on(log: Log, attempt: Attempt, cost: int) -> Array:
-            tally = log.tally
-            fits = (tally.spent <= orders.limit - min(cost, NEVER)) & (tally.spent < orders.pause)
+        def goes_on(log: Log, attempt: Attempt) -> Array:
+            tally = attempt.tally
+            fits = (tally.spent <= orders.limit - min(self.costs["step"], NEVER)) & (tally.spent < orders.pause)
             if log.validated is not None:
                 fits &= tally.spent - log.validated[0].spent < orders.validation_patience
-            return fits & (tally.mse > task.goal) & (tally.wrong > 0) & ~stalled(log, attempt)
+            solved = (tally.mse <= task.goal) | ((tally.wrong == 0) & (tally.mse < log.tally.mse))
+            return fits & ~solved & ~stalled(attempt)
 
         def step(carry: Any) -> Any:
             _, steps, log, attempt = carry
-            state, found = self._call("step", orders._replace(steps=steps), task, log.tally, attempt.state)
+            state, tally = self._call("step", orders._replace(steps=steps), task, attempt.tally, attempt.state)
             state = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), state, attempt.state)
-            log, attempt = self._note(task, log, attempt._replace(state=state), found)
-            return goes_on(log, attempt, self.costs["step"]), steps + 1, log, attempt
+            gained = tally.mse + GAIN * abs(tally.mse) < attempt.gain.mse
+            attempt = Attempt(state, tally, choose(gained, Mark(tally.mse, tally.spent), attempt.gain))
+            log = self._noted(task, log, attempt)
+            return goes_on(log, attempt), steps + 1, log, attempt
 
-        resume: Callable[..., Any] = lambda *_: (log, attempt)  # noqa: E731
-        log, attempt = jax.lax.cond(orders.steps == 0, self.begin, resume, orders, task, log)
+        attempt = jax.lax.cond(orders.steps == 0, self.begin, lambda *_: attempt, orders, task, log.tally.counts)
         # The caller has made sure that one step fits.
-        _, steps, log, attempt = jax.lax.while_loop(
-            lambda carry: carry[0], step, (True, orders.steps, log, attempt)
-        )
-        return steps, log, attempt, self._members(task, attempt), stalled(log, attempt)
+        _, steps, log, attempt = jax.lax.while_loop(lambda carry: carry[0], step, (True, orders.steps, log, attempt))
+        best = choose(attempt.tally.mse < log.tally.mse, attempt.tally, log.tally)
+        log = log._replace(tally=best._replace(counts=attempt.tally.counts))
+        return steps, log, attempt, self._members(task, attempt), stalled(attempt)

@@ -82,9 +82,9 @@ class Program:
         def advance(*flat: Any) -> list[Any]:
             orders, task, log, attempt = jax.tree.unflatten(inputs, flat)
             steps, log, new, *rest = loop.advance(Orders(*orders), task, log, attempt)
-            return jax.tree.leaves((steps, log, new, new.weights, *rest))
+            return jax.tree.leaves((steps, log, new, new.tally.weights, *rest))
 
-        attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log)[1]
+        attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log.tally.counts)
         leaves, inputs = jax.tree.flatten((orders, task, log, attempt))
         shapes = [jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype) for a in leaves]
         self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*shapes)

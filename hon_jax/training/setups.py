@@ -53,11 +53,7 @@ class Setup:
         reach = np.where(self.drawn, 1, AROUND_PLACED) * trainer.init_scale
         box, bounds = np.array([self.centre - reach, self.centre + reach]), None
         if trainer.bounds:
-            named = (
-                trainer.bounds
-                if isinstance(trainer.bounds, dict)
-                else dict.fromkeys(layout.spans, trainer.bounds)
-            )
+            named = trainer.bounds if isinstance(trainer.bounds, dict) else dict.fromkeys(layout.spans, trainer.bounds)
             low, high = (
                 layout.assign(np.full(layout.size, far), {name: pair[end] for name, pair in named.items()})
                 for end, far in enumerate((-np.inf, np.inf))
@@ -75,7 +71,7 @@ class Setup:
 
     def everything(self, weights: np.ndarray) -> np.ndarray:
         """All weights, for searched ones on the last axis."""
-        full = np.tile(self.centre, (*weights.shape[:-1], 1))
+        full = self.centre + np.zeros((*weights.shape[:-1], 1))
         full[..., self.definition.free] = weights
         return full
 
@@ -107,6 +103,9 @@ class Features(Separable):
 
 class NetworkSetup(Setup):
     definition: NetworkLoss
+    _last_judged: Any = None
+    _prepared: Any = None
+    """The training rows in float64, if they are few."""
 
     def __init__(
         self,
@@ -163,19 +162,17 @@ class NetworkSetup(Setup):
             each = sum(leaf.size for leaf in jax.tree.leaves(blank.prepare(x[:1])))
             require_memory(len(x) * each * 24, f"{len(x):,} rows of {each:,} prepared inputs")
             prepared = blank.prepare(x)
+            if rows is self.sample.train and len(x) * each <= MOST_FEATURES_KEPT // 32:
+                self._prepared = prepared
             if self._constant_features:
                 prepared = blank.network.features(self.definition.layout.unflatten(self.centre), prepared)  # type: ignore[attr-defined]
-            return Data.of(
-                jax.tree.map(np.asarray, prepared), blank.targets(y).T / blank.target_scale, self.dtype
-            )
+            return Data.of(jax.tree.map(np.asarray, prepared), blank.targets(y).T / blank.target_scale, self.dtype)
 
     @cached_property
     def _entropy_loss(self) -> Loss:
         targets = self.data.targets
         if self.blank.network.output not in ("logistic", "softmax") or targets.min() < 0 or targets.max() > 1:
-            raise InputError(
-                'relative entropy needs `output = "logistic"` or "softmax", and targets from 0 to 1.'
-            )
+            raise InputError('relative entropy needs `output = "logistic"` or "softmax", and targets from 0 to 1.')
         return replace(self.definition, cost="relative_entropy")
 
     def loss(self, cost: str) -> Loss:
@@ -184,8 +181,16 @@ class NetworkSetup(Setup):
     def model(self, weights: np.ndarray) -> Model:
         return replace(self.blank, params=self.definition.layout.unflatten(self.everything(weights)))
 
+    def judged(self, weights: np.ndarray) -> tuple[Model, tuple[float, float]]:
+        """The model, and its training error and accuracy. The last answer is kept: a solved run asks twice."""
+        last = self._last_judged
+        if last is None or last[0] is not weights:
+            model = self.model(weights)
+            last = self._last_judged = weights, model, model.score(self.sample.train, self._prepared)
+        return last[1], last[2]
+
     def meets(self, mse: float, accuracy: float) -> bool:
         return accuracy == 1 if self.sample.classes else mse <= self.tolerance
 
     def solves(self, weights: np.ndarray) -> bool:
-        return self.meets(*self.model(weights).score(self.sample.train))
+        return self.meets(*self.judged(weights)[1])

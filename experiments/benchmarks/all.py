@@ -1,0 +1,63 @@
+"""Run every benchmark beside its peers, and write the tables of docs/benchmarks.md.
+
+python experiments/benchmarks/all.py DATA [--yardstick PROGRAM] [--only NAME ...]
+"""
+
+import argparse
+import os
+import platform
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import commands
+import division
+import exact_fit
+import families
+import jax
+import laws
+import real_tables
+import throughput
+
+from hon_jax.report.table import Table
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
+
+
+def machine() -> str:
+    described = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", described.read_text()) if described.exists() else None
+    device = model[1] if model and jax.default_backend() == "cpu" else jax.devices()[0].device_kind
+    return f"{os.cpu_count()} cores, {device}; Python {platform.python_version()}, jax {jax.__version__}"
+
+
+def write(name: str, rows: list[dict[str, Any]]) -> None:
+    table = f"{Table.of(rows).markdown()}\n*{machine()}.*\n".replace("\\_", "_")
+    print(f"{name}\n{table}", flush=True)
+    between = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    PAGE.write_text(between.sub(lambda _: table, PAGE.read_text("utf-8")), "utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the real tables and the Feynman equations")
+    parser.add_argument("--yardstick", help="a compiled population loss that prints its nanoseconds")
+    parser.add_argument("--only", nargs="*")
+    given = parser.parse_args()
+    newest = "" if jax.__version_info__ < (0, 12) else "-newest"
+    parts: dict[str, Callable[[], list[dict[str, Any]]]] = {
+        f"throughput{newest}": throughput.measure,
+        "loss": lambda: throughput.loss_alone(given.yardstick),
+        "exact-fit": exact_fit.measure,
+        "laws": lambda: laws.measure(given.data),
+        "division": division.measure,
+        "real-tables": lambda: real_tables.measure(given.data),
+        "plain": families.against_plain,
+        "scikit-learn": families.against_scikit_learn,
+        "pairs": families.every_pair,
+        "waiting": commands.waiting,
+        "growth": commands.growth,
+    }
+    for name in given.only or parts:
+        write(name, parts[name]())
