@@ -161,11 +161,16 @@ def _import_all(package: str) -> None:
         import_module(f"{package}.{module.name}")
 
 
-def require_memory(size: float, what: str) -> None:
-    """Refuse a job before it starts if its arrays would not fit."""
+@cache
+def _installed_memory() -> int:
     import psutil
 
-    installed = psutil.virtual_memory().total
+    return int(psutil.virtual_memory().total)
+
+
+def require_memory(size: float, what: str) -> None:
+    """Refuse a job before it starts if its arrays would not fit."""
+    installed = _installed_memory()
     if not math.isfinite(size) or size > 0.8 * installed:
         raise InputError(
             f"{what} would need about {size / 1e9:,.1f} GB of memory, and this machine has "

@@ -1,5 +1,6 @@
 """The `hon` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -54,6 +55,7 @@ def call(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # formulas and users' text do not fit every locale's encoding
         sys.stdout.reconfigure(encoding="utf-8")
+    gc.set_threshold(100_000)  # loading JAX and Matplotlib makes a million objects and next to no garbage
     status = call(sys.argv[1:])
     with suppress(BrokenPipeError):
         sys.stdout.flush()

@@ -3,6 +3,9 @@
 import builtins
 import keyword
 import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -82,11 +85,14 @@ def _name(name: str, pretty: bool) -> str:
 
 def _is_taken(name: str) -> bool:
     """Whether SymPy's parser would read the name as something else, as it does N, E, I and gamma."""
-    if re.fullmatch(r"[a-z][0-9]*", name):
-        return False
-    import sympy as sp
+    return name in _sympy_names() or hasattr(builtins, name)
 
-    return name in sp.__all__ or hasattr(builtins, name)
+
+@cache
+def _sympy_names() -> frozenset[str]:
+    """The quoted names of SymPy's `__all__`, read from its source: importing it takes longer than most commands."""
+    source = Path(find_spec("sympy").origin).read_text("utf-8")  # type: ignore[union-attr, arg-type]
+    return frozenset(re.findall(r"""['"](\w+)['"]""", source.partition("__all__")[2]))
 
 
 def _exponent(exponent: Formula, pretty: bool) -> str:

@@ -22,6 +22,10 @@ from hon_jax.formula.printing import SUPERSCRIPTS
 # Okabe and Ito's palette, which colour-blind readers can tell apart; dashes take over when it runs out.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 DASHES = ["-", "--", ":", "-."]
+FORMATS: dict[str, Any] = {
+    "png": {"dpi": 150, "pil_kwargs": {"compress_level": 3}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": mpl.cycler(color=COLOURS),  # type: ignore[attr-defined]
     "axes.spines.top": False,
@@ -53,9 +57,9 @@ def figure(stem: Path, width: float = 5.0, height: float = 3.4) -> Iterator[Figu
         yield canvas
         canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
         canvas.set_layout_engine(None)  # laid out once for both files
-        for suffix, options in {"png": {"dpi": 150}, "pdf": {"metadata": {"CreationDate": None}}}.items():
+        for suffix, options in FORMATS.items():
             stream = io.BytesIO()
-            canvas.savefig(stream, format=suffix, **options)  # type: ignore[arg-type]
+            canvas.savefig(stream, format=suffix, **options)
             write_atomically(stem.with_name(f"{stem.name}.{suffix}"), stream.getvalue())
 
 
@@ -71,18 +75,14 @@ def shared_legend(canvas: Figure) -> None:
     """One legend below all panels, for the series that were given a label."""
     artists = [artist for axes in canvas.axes for artist in (*axes.lines, *axes.patches)]
     series = {
-        label: artist
-        for artist in artists
-        if not re.match(r"_child|_nolegend|$", label := str(artist.get_label()))
+        label: artist for artist in artists if not re.match(r"_child|_nolegend|$", label := str(artist.get_label()))
     }
     if series:
         width, height = canvas.get_size_inches()
         labels = [fill(label, 60) for label in series]
         columns = max(1, min(len(labels), int(width / (0.65 + 0.068 * min(max(map(len, labels)), 60)))))
         canvas.set_size_inches(width, height + 0.1 + 0.19 * -(-len(labels) // columns))
-        legend = canvas.legend(
-            series.values(), ["."] * len(labels), loc="outside lower center", ncols=columns
-        )
+        legend = canvas.legend(series.values(), ["."] * len(labels), loc="outside lower center", ncols=columns)
         for text, label in zip(legend.get_texts(), labels, strict=True):  # it would drop a leading underscore
             text.set_text(label)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -52,7 +51,7 @@ def _packed(cell: Any) -> bytes:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(replace(cell))  # a copy, without the prepared inputs
+        return cloudpickle.dumps(cell)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
@@ -63,12 +62,9 @@ def _run_blocks(client: Any, blocks: Sequence[Block], progress: Any) -> Iterator
         print_notice("The scheduler has no workers yet; waiting for some.")
     # A cell is a task rather than scattered data, so the scheduler can hand it out again when a worker dies.
     cells = {
-        key: dask.delayed(_packed(cell), pure=False)
-        for key, cell in {id(cell): cell for cell, _ in blocks}.items()
+        key: dask.delayed(_packed(cell), pure=False) for key, cell in {id(cell): cell for cell, _ in blocks}.items()
     }
-    tasks = [
-        dask.delayed(_work, pure=False)(cells[id(cell)], tuple(runs), versions()) for cell, runs in blocks
-    ]
+    tasks = [dask.delayed(_work, pure=False)(cells[id(cell)], tuple(runs), versions()) for cell, runs in blocks]
     numbers = {future: number for number, future in enumerate(client.compute(tasks, optimize_graph=False))}
     try:
         for future in distributed.as_completed(list(numbers), loop=client.loop):
@@ -86,4 +82,4 @@ def _work(packed: bytes, runs: Sequence[int], wanted: dict[str, str]) -> list[Ru
         raise InputError(
             f"a worker has other versions than this machine ({', '.join(differing)}). Install the same on both."
         )
-    return run_block(_unpacked(packed), runs, local_places()[0])
+    return run_block(_unpacked(packed).fresh(), runs, local_places()[0])

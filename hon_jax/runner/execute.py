@@ -20,6 +20,7 @@ from hon_jax.runner.plan import PlannedCell, make_plan
 from hon_jax.runner.plugins import load_plugin
 from hon_jax.runner.store import FORMAT, Notify, Store, print_notice
 from hon_jax.runner.study import MANIFEST, Study, assemble, read_manifest
+from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.program import Place
 from hon_jax.training.workers import local_places, run_blocks
 from hon_jax.versions import versions
@@ -56,18 +57,14 @@ def run(
     for notice in plan.notices:
         notify(notice)
     claim_folder(folder, "run", dry=True)
-    with _engine(scheduler, places) as engine:
+    with _engine(scheduler, places) as engine, one_blas_thread():
         stored = _stored(store, plan.cells)
         with at(found.source):
-            _check(
-                [each for each in plan.cells if _missing(each, stored)], places, compile_too=scheduler is None
-            )
+            _check([each for each in plan.cells if _missing(each, stored)], places, compile_too=scheduler is None)
             surfaces = {}
             for entry in plan.surfaces:
                 with at(f"surface {entry.label!r}"):
-                    surfaces[digest(entry), entry.label] = (
-                        store.surface(digest(entry), entry.label) or entry.compute()
-                    )
+                    surfaces[digest(entry), entry.label] = store.surface(digest(entry), entry.label) or entry.compute()
         manifest = {
             "format": FORMAT,
             "name": found.name,
@@ -75,9 +72,7 @@ def run(
             "versions": versions(),
             "device": "a Dask cluster" if scheduler else f"{len(places)} × {places[0].device.device_kind}",
             "cells": [each.describe() for each in plan.cells],
-            "surfaces": [
-                {"label": e.label, "digest": digest(e), "settings": e.describe()} for e in plan.surfaces
-            ],
+            "surfaces": [{"label": e.label, "digest": digest(e), "settings": e.describe()} for e in plan.surfaces],
             "formulas": [],
         }
         claim_folder(folder, "run")
@@ -97,11 +92,9 @@ def run(
 
 
 @contextmanager
-def _engine(
-    scheduler: Any, places: Sequence[Place]
-) -> Iterator[Callable[..., Iterator[tuple[int, list[Run]]]]]:
+def _engine(scheduler: Any, places: Sequence[Place]) -> Iterator[Callable[..., Iterator[tuple[int, list[Run]]]]]:
     if scheduler is None:
-        yield lambda blocks, progress: run_blocks(blocks, places, progress)
+        yield lambda blocks, progress: run_blocks(blocks, places, progress, keep_inputs=False)
     else:
         from hon_jax.runner.cluster import cluster_engine
 
@@ -124,7 +117,7 @@ def _check(cells: Sequence[PlannedCell], places: Sequence[Place], compile_too: b
     try:
         for planned in cells:
             with at(planned.title):
-                for program in planned.cell.programs(places[0]):
+                for program in planned.cell.fresh().programs(places[0]):
                     if compile_too:
                         pool.submit(program.compile)
     finally:
@@ -156,9 +149,7 @@ def _begin(folder: Path, manifest: dict[str, Any], notify: Notify) -> None:
 
     def runs(entries: dict[str, Any]) -> dict[Any, int]:
         keys = ("problem", "network", "trainer", "label", "digest")
-        return {
-            tuple(map(each.get, keys)): each.get("runs", 1) for each in entries["cells"] + entries["surfaces"]
-        }
+        return {tuple(map(each.get, keys)): each.get("runs", 1) for each in entries["cells"] + entries["surfaces"]}
 
     try:
         planned = runs(manifest)
@@ -175,13 +166,11 @@ def _train(
     cells: Sequence[PlannedCell], stored: Stored, store: Store, engine: Any, place: Place, progress: Progress
 ) -> None:
     blocks = []
-    for planned in {
-        each.digest: each for each in sorted(cells, key=lambda each: each.cell.terms.runs)
-    }.values():
+    for planned in {each.digest: each for each in sorted(cells, key=lambda each: each.cell.terms.runs)}.values():
         if missing := _missing(planned, stored):
             size = max(
                 place.width,
-                min(RUNS_A_BLOCK, WORK_A_BLOCK // planned.cell.work(place), -(-len(missing) // 3)),
+                min(RUNS_A_BLOCK, WORK_A_BLOCK // planned.cell.fresh().work(place), -(-len(missing) // 3)),
             )
             blocks += [(k // size, planned, missing[k : k + size]) for k in range(0, len(missing), size)]
     # Every cell's first block comes first: threads then compile different cells, and a partial report has all.

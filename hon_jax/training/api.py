@@ -15,9 +15,11 @@ from hon_jax.problems.base import Problem
 from hon_jax.problems.given import Given
 from hon_jax.records import Run, Runs
 from hon_jax.trainers.base import Cost, Trainer
+from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.cells import Cell, LossCell, NetworkCell, Terms
 from hon_jax.training.workers import local_places, run_blocks
 
+BLOCKS_A_PLACE = 16  # enough to even out runs of unequal length
 Start = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
@@ -119,7 +121,8 @@ def _dtype_name(dtype: Any) -> Any:
 
 def _run(cell: Cell, name: str) -> list[Run]:
     places, runs = local_places(), range(cell.terms.runs)
-    with at(name):
+    with at(name), one_blas_thread():
         cell.programs(places[0])
-        blocks = [(cell, runs[k : k + places[0].width]) for k in runs[:: places[0].width]]
+        size = max(places[0].width, len(runs) // (BLOCKS_A_PLACE * len(places)))
+        blocks = [(cell, runs[k : k + size]) for k in runs[::size]]
         return [run for _, records in sorted(run_blocks(blocks, places)) for run in records]

@@ -1,9 +1,9 @@
 """A cell is what is trained, by which trainer, on which budget. It turns run numbers into records."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -37,6 +37,10 @@ class Cell:
     terms: Terms
     starts: Sequence[Mapping[str, Any]] = ()
     record_path: bool = False
+
+    def fresh(self) -> Self:
+        """A copy without prepared inputs: a study cannot hold those of all its cells."""
+        return replace(self)
 
     def course(self, run: int, place: Place) -> Course:
         raise NotImplementedError
@@ -90,19 +94,20 @@ class Cell:
 class NetworkCell(Cell):
     problem: Problem
     network: Network
-    _shared: dict[int, NetworkSetup] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _setups: dict[int | None, NetworkSetup] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """That of run 0, which is checked before it is trained; under None, one that serves every run."""
 
     def setup(self, run: int, place: Place) -> NetworkSetup:
-        if setup := self._shared.get(place.block):
+        if setup := self._setups.get(None) or self._setups.get(run):
             return setup
         problem, terms = self.problem, self.terms
         rng = stream(terms.seed, "placing", problem.identity, self.network.name, run)
-        untouched = rng.bit_generator.state
-        setup = NetworkSetup(
-            self.network, problem.draw(terms.seed, run), terms.dtype, terms.tolerance, place.block, rng
-        )
+        untouched, sample = rng.bit_generator.state, problem.draw(terms.seed, run)
+        setup = NetworkSetup(self.network, sample, terms.dtype, terms.tolerance, place.block, rng)
         if not problem.varies and not problem.validation_share and rng.bit_generator.state == untouched:
-            self._shared[place.block] = setup
+            self._setups[None] = setup
+        elif run == 0:
+            self._setups[0] = setup
         return setup
 
     def work(self, place: Place) -> int:

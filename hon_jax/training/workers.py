@@ -66,7 +66,10 @@ def _side_by_side(cell: Cell, runs: Sequence[int], place: Place, check: Callable
 
 
 def run_blocks(
-    blocks: Sequence[Block], places: Sequence[Place], progress: Callable[[int, int], None] = lambda *_: None
+    blocks: Sequence[Block],
+    places: Sequence[Place],
+    progress: Callable[[int, int], None] = lambda *_: None,
+    keep_inputs: bool = True,
 ) -> Iterator[tuple[int, list[Run]]]:
     """Each block's number and records, as they finish. `progress` is told a block's number and evaluations."""
     idle: queue.SimpleQueue[Place] = queue.SimpleQueue()
@@ -82,10 +85,14 @@ def run_blocks(
 
         place = idle.get()
         try:
-            return number, run_block(*blocks[number], place, check)
+            cell, runs = blocks[number]
+            return number, run_block(cell if keep_inputs else cell.fresh(), runs, place, check)
         finally:
             idle.put(place)
 
+    if len(blocks) == 1:
+        yield work(0)
+        return
     pool = ThreadPoolExecutor(len(places), "hon")
     try:
         for future in as_completed([pool.submit(work, number) for number in range(len(blocks))]):

@@ -43,9 +43,9 @@ def trained(monkeypatch):
     """The number of runs that each call of `hon.run` has trained."""
     counts, real = [], execute.run_blocks
 
-    def counting(blocks, *rest):
+    def counting(blocks, *rest, **options):
         counts.append(sum(len(runs) for _, runs in blocks))
-        return real(blocks, *rest)
+        return real(blocks, *rest, **options)
 
     monkeypatch.setattr(execute, "run_blocks", counting)
     return counts
@@ -193,17 +193,13 @@ def test_killed_and_resumed_it_ends_as_an_uninterrupted_study(config, hon_proces
         if hasattr(os, "sched_setaffinity")
         else "pass"
     )
-    processes = [
-        hon_process("run", config, "--out", folder, *LONG, prelude=prelude) for prelude in (one_core, "pass")
-    ]
+    processes = [hon_process("run", config, "--out", folder, *LONG, prelude=prelude) for prelude in (one_core, "pass")]
     for process in processes:
         finished(process)
     assert runs_csv(folder) == runs_csv(run(config, "whole", runs=40, budget=60_000).folder)
 
 
-def test_one_core_and_a_cache_that_is_warm_damaged_or_unwritable_change_nothing(
-    config, hon_process, monkeypatch
-):
+def test_one_core_and_a_cache_that_is_warm_damaged_or_unwritable_change_nothing(config, hon_process, monkeypatch):
     arguments, cache = ("--set", 'trainers=["lm", "pso"]'), config.parent / "cache"
     expected = runs_csv(run(config, changes={"trainers": ["lm", "pso"]}).folder)
 
@@ -248,9 +244,7 @@ def test_labels_stay_text_everywhere(tmp_path):
 def test_a_sweep_is_plotted_and_diverged_runs_are_reported(tmp_path):
     networks = [{"name": "punn", "fixed": {"v": 500}}]
     content = {"problems": [{"name": "formula", "expression": "x", "range": [2, 3]}], "networks": networks}
-    study = hon.run(
-        content | {"trainers": [{"name": "gd", "learning_rate": [0.01, 1]}]}, tmp_path, runs=2, budget=30
-    )
+    study = hon.run(content | {"trainers": [{"name": "gd", "learning_rate": [0.01, 1]}]}, tmp_path, runs=2, budget=30)
     assert study.summary.diverged.tolist() == [2, 2]
     assert "nan" not in runs_csv(tmp_path) + (tmp_path / "summary.csv").read_text()
     assert len(list(tmp_path.glob("figures/sweep-trainer-learning*"))) == 2
