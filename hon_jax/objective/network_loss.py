@@ -15,6 +15,8 @@ from hon_jax.networks.linear import pattern_sums, stored
 from hon_jax.objective.blocks import chunk_rows, map_members, padded_rows, sum_over_rows
 from hon_jax.objective.loss import Loss, Score
 
+LARGE_STEP = 2**22  # activations
+
 
 class Data(NamedTuple):
     """Patterns on the last axis, padded."""
@@ -62,12 +64,16 @@ class NetworkLoss(Loss):
         return sum_over_rows(function, data, chunk_rows(len(data.share), max(self.block // width, 64)))
 
     def _blocked(self, function: Callable[[Array, Data], Any], members: Array, data: Data, width: int) -> Any:
+        # XLA spreads a large operation over idle cores. That pays unless there is only one narrow member.
+        large = len(members) * width * len(data.share) >= LARGE_STEP and len(members) * width >= 32
+        block = self.block * (8 if large else 1)
+
         def on_chunk(chunk: Data) -> Any:
-            most = self.block // (width * len(chunk.share))
-            return map_members(lambda weights: function(weights, chunk), members, most)
+            return map_members(lambda weights: function(weights, chunk), members, block // (width * len(chunk.share)))
 
         # With several members a shorter chunk is better: its inputs stay in the cache for all of them.
-        return self.over_rows(on_chunk, data, max(width, 16) * min(len(members), 2))
+        most_rows = max(block // (max(width, 16) * min(len(members), 2)), 64)
+        return sum_over_rows(on_chunk, data, chunk_rows(len(data.share), most_rows))
 
     def score(self, net: Array, data: Data) -> Score:
         def mean(values: Array) -> Array:
