@@ -11,7 +11,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 
 def reference() -> str:
     parts = [
-        "# Config reference\n\nWritten from the classes by `experiments/reference.py`. In Python, settings are arguments.\n",
+        "# Config reference\n",
+        "Written from the classes by `experiments/reference.py`. In Python, settings are arguments.\n",
         "## Terms\n\nAt the top of a config, beside an optional `description`, or in a problem.\n",
         settings_table(Terms).markdown(),
     ]
@@ -20,9 +21,7 @@ def reference() -> str:
             found = base.catalogue().get(title)
             if not found or found.built_in():
                 parts.append(
-                    f"### {title} (`hon.{found.__name__}`)\n\n{text}\n"
-                    if found
-                    else f"## {title}\n\n{text}\n"
+                    f"### {title} (`hon.{found.__name__}`)\n\n{text}\n" if found else f"## {title}\n\n{text}\n"
                 )
                 parts += [table.markdown()] if table.rows else []
     parts += [f"## Surfaces\n\n{SurfaceEntry.__doc__}\n", settings_table(SurfaceEntry).markdown()]

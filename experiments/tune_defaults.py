@@ -101,9 +101,7 @@ def scores(trainer: hon.Trainer, runs: int, seed: int) -> np.ndarray:
 
 def tune(kind: type[hon.Trainer]) -> None:
     rng, grid = np.random.default_rng(0), SCALES | GRIDS[kind]
-    draws = [
-        {key: values[rng.integers(len(values))] for key, values in grid.items()} for _ in range(DRAWS - 1)
-    ]
+    draws = [{key: values[rng.integers(len(values))] for key, values in grid.items()} for _ in range(DRAWS - 1)]
     settings = list({repr(each): each for each in [{}, *draws]}.values())
     settings.sort(key=lambda each: -scores(kind(**each), runs=4, seed=1001).mean())
     for each in settings[:FINALISTS]:

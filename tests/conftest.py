@@ -38,9 +38,7 @@ def hon_process(tmp_path):
     def start(*arguments, prelude="pass"):
         code = f"{prelude}; from hon_jax.cli import main; main()"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(
-            subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd=tmp_path, **pipes)
-        )
+        started.append(subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd=tmp_path, **pipes))
         return started[-1]
 
     yield start

@@ -12,9 +12,7 @@ import hon_jax as hon
 STORED = Path(__file__).parent / "stored"
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "bias", "zero"]), inner)
-    ),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "bias", "zero"]), inner),
     max_leaves=5,
 )
 

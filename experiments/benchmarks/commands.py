@@ -96,7 +96,8 @@ def waiting() -> list[dict[str, Any]]:
         )
         for samples in (77, 770, 7700):
             Path("surface.toml").write_text(
-                f"[[surfaces]]\nproblem = {FORMULA % samples}\ncentre = {{v = 1, w = 1}}\nweights = {{v11 = [-1, 3], v22 = [-1, 3]}}"
+                f"[[surfaces]]\nproblem = {FORMULA % samples}\n"
+                "centre = {v = 1, w = 1}\nweights = {v11 = [-1, 3], v22 = [-1, 3]}"
             )
             rows.append(_study(f"a 201² surface, {samples:,} rows", "surface.toml"))
         return rows + [row for count in (30, 10_000, 100_000, 1_000_000) for row in _table_rows(count)]

@@ -6,13 +6,13 @@
 with an analytic Jacobian, restarted from random weights. Both use float64, and failures count in the time.
 Where SciPy never succeeds, the ratio is a lower bound: it is credited with one success. "Whole" is
 all of `hon.train`, with each run's setup, float64 check and record; "loop" is the compiled search alone.
-The command keeps to one core.
+Both sides get one core, except in the last column, where `hon.train` uses all as it does by default.
 """
 
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -85,6 +85,23 @@ def loop_times() -> Iterator[list[float]]:
         yield seconds
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For every thread of this process, XLA's included. Linux only."""
+    cores, threads = os.sched_getaffinity(0), [int(each.name) for each in Path("/proc/self/task").iterdir()]
+
+    def allow(chosen: set[int]) -> None:
+        for thread in threads:
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, chosen)
+
+    allow({max(cores)})
+    try:
+        yield
+    finally:
+        allow(cores)
+
+
 def compare(inputs: int, units: int, signed: bool, problems: int, runs: int, scipy_starts: int) -> dict:
     data = [planted(seed, inputs, units, signed) for seed in range(problems)]
 
@@ -95,12 +112,14 @@ def compare(inputs: int, units: int, signed: bool, problems: int, runs: int, sci
     clock = [time.perf_counter()]
     ours(data[0], 1)
     clock.append(time.perf_counter())
-    with loop_times() as loop:
+    with one_core(), loop_times() as loop:
         solved = sum(ours(problem, runs) for problem in data)
     clock.append(time.perf_counter())
     random = np.random.default_rng(0)
     theirs = sum(scipy_solves(*problem, units, random) for problem in data for _ in range(scipy_starts))
     first, varpro, scipy = np.diff([*clock, time.perf_counter()])
+    began = time.perf_counter()
+    on_all_cores = sum(ours(problem, runs) for problem in data) / (time.perf_counter() - began)
     whole, searching = np.array([varpro, sum(loop)]) / solved if solved else (np.inf, np.inf)
     scipy_each = scipy / max(theirs, 1)
     return {
@@ -114,6 +133,7 @@ def compare(inputs: int, units: int, signed: bool, problems: int, runs: int, sci
         "SciPy ms": 1e3 * scipy_each,
         "whole ratio": scipy_each / whole,
         "loop ratio": scipy_each / searching,
+        "all cores ratio": scipy_each * on_all_cores,
     }
 
 
@@ -122,14 +142,14 @@ def measure(data: Path | None = None, problems: int = 8, runs: int = 16, scipy_s
     for signed in (False, True):
         with threadpool_limits(1):
             group = [compare(*shape, signed, problems, runs, scipy_starts) for shape in SHAPES]
-        means = {key: float(gmean([row[key] for row in group])) for key in ("whole ratio", "loop ratio")}
+        means = {
+            key: float(gmean([row[key] for row in group])) for key in ("whole ratio", "loop ratio", "all cores ratio")
+        }
         rows += [*group, {"inputs": f"geometric mean, {'signed' if signed else 'positive'}", **means}]
     return rows
 
 
 def main(data: Path | None = None, *, problems: int = 8, runs: int = 16, scipy_starts: int = 12) -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(Table.of(measure(data, problems, runs, scipy_starts)).markdown())
 
 

@@ -22,10 +22,7 @@ def merit_ranks(cells: Sequence[Runs]) -> np.ndarray:
     """
     common = set.intersection(*(set(cell.run.tolist()) for cell in cells))
     keys = [
-        (not r.solved, r.evaluations if r.solved else r.train_mse)
-        for c in cells
-        for r in c.runs
-        if r.run in common
+        (not r.solved, r.evaluations if r.solved else r.train_mse) for c in cells for r in c.runs if r.run in common
     ]
     order = {key: k for k, key in enumerate(sorted(set(keys)))}
     return stats.rankdata([order[key] for key in keys]).reshape(len(cells), len(common))
@@ -37,9 +34,7 @@ def paired_test(differences: np.ndarray) -> tuple[float, float]:
     if not len(differences):
         return 1.0, 0.0
     ranks = stats.rankdata(abs(differences))
-    p = stats.wilcoxon(
-        differences, correction=True, method="exact" if len(ranks) <= 50 else "asymptotic"
-    ).pvalue
+    p = stats.wilcoxon(differences, correction=True, method="exact" if len(ranks) <= 50 else "asymptotic").pvalue
     return float(p), float(np.sign(differences) @ ranks / ranks.sum())
 
 
@@ -82,9 +77,7 @@ class Contest:
                 }
             )
         adjusted = holm([row["p"] for row in rows]).tolist()
-        return [
-            row | {"p_holm": p, "significant": int(p < LEVEL)} for row, p in zip(rows, adjusted, strict=True)
-        ]
+        return [row | {"p_holm": p, "significant": int(p < LEVEL)} for row, p in zip(rows, adjusted, strict=True)]
 
     def answer(self) -> str:
         leader = next(iter(self.ranks))
@@ -116,9 +109,7 @@ def contests(cells: Sequence[Runs]) -> list[Contest]:
         alone = [rivals[0] for rivals in networks.values() if len(rivals) == 1]
         if alone and len(networks) > 1:
             same = len({cell.trainer for cell in alone}) == 1
-            found.append(
-                Contest(problem, {c.network if same else f"{c.network}, {c.trainer}": c for c in alone})
-            )
+            found.append(Contest(problem, {c.network if same else f"{c.network}, {c.trainer}": c for c in alone}))
     return found
 
 
@@ -129,9 +120,7 @@ def mean_ranks(all_contests: Sequence[Contest]) -> list[dict[str, Any]]:
         alike[frozenset(contest.cells)].append(contest)
     group = max((each for names, each in alike.items() if len(names) > 1), key=len, default=[])
     means = {
-        name: float(np.mean([contest.ranks[name] for contest in group]))
-        for each in group[:1]
-        for name in each.cells
+        name: float(np.mean([contest.ranks[name] for contest in group])) for each in group[:1] for name in each.cells
     }
     return [
         {"entrant": name, "mean_rank": means[name], "contests": len(group)}

@@ -36,6 +36,8 @@ app.command("hon_jax.cli.fit:predict", name="predict", help="Apply a stored mode
 
 def call(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # formulas and users' text do not fit every locale's encoding
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(list(arguments), exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
@@ -53,8 +55,6 @@ def call(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # formulas and users' text do not fit every locale's encoding
-        sys.stdout.reconfigure(encoding="utf-8")
     gc.set_threshold(100_000)  # loading JAX and Matplotlib makes a million objects and next to no garbage
     status = call(sys.argv[1:])
     with suppress(BrokenPipeError):

@@ -21,9 +21,7 @@ def list_(kind: Kind | None = None, /) -> None:
         Without it, all are listed by name and purpose.
     """
     if kind in (None, "configs"):
-        rows = [
-            [name, tomllib.loads(path.read_text("utf-8"))["description"]] for name, path in bundled().items()
-        ]
+        rows = [[name, tomllib.loads(path.read_text("utf-8"))["description"]] for name, path in bundled().items()]
         results.print(Table(["config", "description"], rows), "")
     if kind == "configs":
         return

@@ -133,7 +133,5 @@ def reproduce(*, out: Path = Path("results/reproduce")) -> None:
 
     with _progress("Reproducing") as progress:
         claims = thesis.reproduce(out, progress=progress, notify=notices.print)
-    print_table(
-        Table(["where", "verdict", "claim"], [[each.where, each.verdict, each.claim] for each in claims])
-    )
+    print_table(Table(["where", "verdict", "claim"], [[each.where, each.verdict, each.claim] for each in claims]))
     notices.print(f"\nReport: {out / 'report.html'}")

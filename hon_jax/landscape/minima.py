@@ -45,9 +45,7 @@ def local_minima(
     for seed in seeds:
         scale = abs(values[tuple(seed)]) or 1.0
         end = descend(seed, scale)
-        if np.all((end[:-1] > 0.01) & (end[:-1] < last - 0.01)) and not any(
-            same(end, each) for each in found
-        ):
+        if np.all((end[:-1] > 0.01) & (end[:-1] < last - 0.01)) and not any(same(end, each) for each in found):
             # A saddle has no slope either, but a nudge leaves it for good.
             nudged = (descend(np.clip(end[:-1] + nudge, 0, last), scale) for nudge in (-0.5, 0.5))
             if all(same(end, other) or other[-1] > end[-1] - 1e-9 * scale for other in nudged):

@@ -22,9 +22,7 @@ def all_conjuncts(n_inputs: int, order: int, lowest: int = 1) -> list[Conjunct]:
 
 def multiply_out(x: Array, conjuncts: Sequence[Conjunct]) -> Array:
     """Conjuncts × patterns."""
-    blocks = [
-        math.prod(x[column] for column in np.array(list(same)).T) for _, same in groupby(conjuncts, len)
-    ]
+    blocks = [math.prod(x[column] for column in np.array(list(same)).T) for _, same in groupby(conjuncts, len)]
     return namespace(x).concatenate(blocks or [x[:0]])
 
 
@@ -34,6 +32,4 @@ def conjunct_formulas(conjuncts: Sequence[Conjunct], inputs: Sequence[Input]) ->
 
 def conjunct_links(conjuncts: Sequence[Conjunct], n_inputs: int) -> np.ndarray:
     """For a drawing."""
-    return np.array([[1 if k in each else np.nan for k in range(n_inputs)] for each in conjuncts]).reshape(
-        -1, n_inputs
-    )
+    return np.array([[1 if k in each else np.nan for k in range(n_inputs)] for each in conjuncts]).reshape(-1, n_inputs)

@@ -17,7 +17,7 @@ Form = Literal["linear", "squares", "full"]
 
 
 class SecondOrder(Separable):
-    """Hidden units that weigh the inputs (`linear`, 3.4), their squares too (`squares`, 3.5) or all pairs too (`full`, 3.6).
+    """Hidden units that weigh the inputs (`linear`, 3.4), also squares (`squares`, 3.5) or also pairs (`full`, 3.6).
 
     Weights: a group named after each form in use, `hidden_bias`, `weights`, `bias`.
     """

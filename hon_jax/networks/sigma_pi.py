@@ -25,12 +25,8 @@ class SigmaPi(Separable):
     name = "sigma_pi"
 
     order: Whole = setting(2, "Take all conjuncts of up to so many inputs.", ge=1)
-    terms: tuple[tuple[int, ...], ...] = setting(
-        (), "Or these, by inputs counted from 1: `[[1], [1, 2], [2]]`."
-    )
-    grow: bool = setting(
-        False, "Start with one term, and add the most useful whenever training stalls.", host=True
-    )
+    terms: tuple[tuple[int, ...], ...] = setting((), "Or these, by inputs counted from 1: `[[1], [1, 2], [2]]`.")
+    grow: bool = setting(False, "Start with one term, and add the most useful whenever training stalls.", host=True)
 
     def conjuncts(self, n_inputs: int) -> list[Conjunct]:
         for term in self.terms:

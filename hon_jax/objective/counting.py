@@ -64,10 +64,7 @@ class Objective:
         """The nearest members within the bounds. Every evaluation does this too."""
         if self.space.bounds is not None:
             members = jax.lax.clamp(
-                *(
-                    jnp.broadcast_to(a, members.shape)
-                    for a in (self.space.bounds[0], members, self.space.bounds[1])
-                )
+                *(jnp.broadcast_to(a, members.shape) for a in (self.space.bounds[0], members, self.space.bounds[1]))
             )
         return self._of_active(members)
 
@@ -104,13 +101,9 @@ class Objective:
             raise InputError("it minimizes squared errors, so `cost` must be mse.")
         weights, among = self.clip(weights), np.arange(self.size) if among is None else among
         self._charge_by_weight("gauss_newton_steps", 1, 1, among)
-        return self._second_order(
-            weights, among, *loss.gauss_newton(weights, self.space.fixed, self.data, among)
-        )
+        return self._second_order(weights, among, *loss.gauss_newton(weights, self.space.fixed, self.data, among))
 
-    def _second_order(
-        self, weights: Array, among: np.ndarray, score: Score, slope: Array, curvature: Array
-    ) -> Any:
+    def _second_order(self, weights: Array, among: np.ndarray, score: Score, slope: Array, curvature: Array) -> Any:
         if self.space.active is not None:
             active = self.space.active[among]
             slope, curvature = slope * active, curvature * jnp.outer(active, active)
@@ -160,9 +153,7 @@ class Objective:
     def charge(self, kind: str, most: int, cost: int, count: Array | None = None) -> None:
         """Spend `cost` on each of `count` things of one of the `COUNTS`; `most` bounds a traced count."""
         if get_opaque_trace_state() != self._trace:
-            raise InputError(
-                "call the objective directly in `step`, not inside a `lax` loop, `cond` or `vmap`."
-            )
+            raise InputError("call the objective directly in `step`, not inside a `lax` loop, `cond` or `vmap`.")
         self.most_cost += most * cost
         each = np.array([cost, *(name == kind for name in COUNTS)], "int32")
         self.tally = self.tally._replace(

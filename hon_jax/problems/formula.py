@@ -27,9 +27,7 @@ class FormulaProblem(Problem):
     test_range: Ranges | None = setting(None, "The test rows' range, if it differs.")
     samples: Whole = setting(500, "Training rows; as many again are test rows.", ge=1, le=10**8)
     noise: float = setting(0.0, "The standard deviation of noise on the training targets.", ge=0)
-    inputs: Whole | None = setting(
-        None, "The number of inputs, to add irrelevant ones.", ge=1, le=MOST_INPUTS
-    )
+    inputs: Whole | None = setting(None, "The number of inputs, to add irrelevant ones.", ge=1, le=MOST_INPUTS)
 
     @cached_property
     def _formulas(self) -> list[f.Formula]:
@@ -50,9 +48,7 @@ class FormulaProblem(Problem):
             raise InputError(
                 f"the expression has {len(names)} input(s), so `inputs` must be {len(names) or 1} or more."
             )
-        spare = [
-            name for k in range(1, count + 1) if (name := f"x{k}") not in used and name not in names[:64]
-        ]
+        spare = [name for k in range(1, count + 1) if (name := f"x{k}") not in used and name not in names[:64]]
         names = list(dict.fromkeys(names + spare))[:count]
         if not isinstance(self.range, dict):
             names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))
@@ -66,9 +62,7 @@ class FormulaProblem(Problem):
         for name in ranges:
             if name not in self._names:
                 raise unknown("input", name, self._names)
-        usual = (
-            self.range if not isinstance(self.range, dict) else next(iter(self.range.values()), (-1.0, 1.0))
-        )
+        usual = self.range if not isinstance(self.range, dict) else next(iter(self.range.values()), (-1.0, 1.0))
         known = (self.range if isinstance(self.range, dict) else {}) | ranges
         return np.array([known.get(name, usual) for name in self._names]).T
 
@@ -77,9 +71,7 @@ class FormulaProblem(Problem):
         y = np.column_stack([np.broadcast_to(f.evaluate(each, columns), len(x)) for each in self._formulas])
         if not np.isfinite(y).all():
             row = x[np.argmin(np.isfinite(y).all(1))]
-            place = ", ".join(
-                f"{name} = {value:.4g}" for name, value in zip(self._names[:8], row, strict=False)
-            )
+            place = ", ".join(f"{name} = {value:.4g}" for name, value in zip(self._names[:8], row, strict=False))
             raise InputError(f"{self.expression!r} is not finite at {place}. Narrow its range.")
         return y
 

@@ -24,17 +24,13 @@ class Given(Problem):
         names = tuple(map(str, getattr(x, "columns", ())))
         if test and names and hasattr(test[0], "columns") and set(x.columns) <= set(test[0].columns):
             test = (test[0][list(x.columns)], test[1])
-        sample = Sample(
-            (x, y), test, input_names=names, target_names=tuple(map(str, getattr(y, "columns", ())))
-        )
+        sample = Sample((x, y), test, input_names=names, target_names=tuple(map(str, getattr(y, "columns", ()))))
         labels = np.asarray(y).ravel()
         if labels.size and isinstance(labels[0], str | bool | np.bool_):
             every = np.concatenate([labels, np.asarray(test[1]).ravel()]) if test else labels
             classes, numbers = np.unique(every, return_inverse=True)
             test = test and (test[0], numbers[len(labels) :])
-            sample = replace(
-                sample, train=(x, numbers[: len(labels)]), test=test, classes=tuple(classes.tolist())
-            )
+            sample = replace(sample, train=(x, numbers[: len(labels)]), test=test, classes=tuple(classes.tolist()))
         problem = cls()
         problem._sample = sample.checked()
         return problem

@@ -25,14 +25,10 @@ class TableProblem(Problem):
     dataset: Literal["diabetes", "iris", "wine", "breast_cancer"] | None = setting(
         None, "Instead of `path`: a table that scikit-learn ships."
     )
-    target: Column | tuple[Column, ...] = setting(
-        (), "Names or positions from 1; by default the last column."
-    )
+    target: Column | tuple[Column, ...] = setting((), "Names or positions from 1; by default the last column.")
     inputs: tuple[Column, ...] = setting((), "Names or positions; by default all other columns.")
     classify: bool = setting(False, "Take a target of numbers as classes. A text target always is.")
-    skip_rows: Whole | None = setting(
-        None, "Lines above the header, if they are not found by themselves.", ge=0
-    )
+    skip_rows: Whole | None = setting(None, "Lines above the header, if they are not found by themselves.", ge=0)
     test_share: float = setting(0.25, "The share of rows held out for testing.", ge=0, lt=1)
     folds: Whole | None = setting(None, "k-fold splits instead: run r tests on fold r mod k.", ge=2)
 
@@ -97,8 +93,6 @@ class TableProblem(Problem):
         order = stream(seed, "data", self.identity, repeat).permutation(len(whole.train[0]))
         if not self.folds and not self.test_share:
             return whole
-        held_out = (
-            order[fold :: self.folds] if self.folds else order[: max(1, round(self.test_share * len(order)))]
-        )
+        held_out = order[fold :: self.folds] if self.folds else order[: max(1, round(self.test_share * len(order)))]
         train, test = split(whole.train, held_out)
         return replace(whole, train=train, test=test)

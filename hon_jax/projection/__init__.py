@@ -7,6 +7,8 @@ Levenberg-Marquardt searches the parameters alone. Every function takes the arra
 
 from typing import Any
 
+import numpy as np
+
 Array = Any
 
 
@@ -16,7 +18,12 @@ def solve(xp: Any, matrix: Array, right: Array) -> Array:
     diagonal = xp.abs(xp.diagonal(matrix, axis1=-2, axis2=-1))
     scale = xp.where(diagonal > limits.tiny, diagonal, 1)[..., None] ** -0.5
     jitter = 16 * limits.eps * xp.eye(matrix.shape[-1], dtype=matrix.dtype)
-    return scale * xp.linalg.solve(scale * matrix * scale.mT + jitter, scale * right)
+    matrix, right = scale * matrix * scale.mT + jitter, scale * right
+    if xp is np:
+        return scale * np.linalg.solve(matrix, right)
+    from jax.scipy.linalg import cho_factor, cho_solve  # JAX's pivoting is a slow loop, and NumPy users load no JAX
+
+    return scale * cho_solve(cho_factor(matrix, lower=True), right)
 
 
 def eliminate(xp: Any, gram: Array, overlap: Array, square: Array) -> tuple[Array, Array]:

@@ -45,9 +45,7 @@ def targets(axes: Axes, contest: Contest, styles: Styles) -> None:
         axes.plot(cell.checkpoints, share_of_targets(cell), label=name, **styles[name])
         if cell.solved.any():
             marks = np.flatnonzero(share_solved(cell))[::-8]
-            axes.plot(
-                cell.checkpoints[marks], share_solved(cell)[marks], "o", ms=3, color=styles[name]["color"]
-            )
+            axes.plot(cell.checkpoints[marks], share_solved(cell)[marks], "o", ms=3, color=styles[name]["color"])
     log_axis(axes, "x")
     axes.set(xlabel=COST_NOTE, ylabel="share reached", ylim=(-0.03, 1.03))
 
@@ -59,9 +57,7 @@ def distributions(axes: Axes, contest: Contest, styles: Styles) -> None:
         errors = cell.test_mse if tested else cell.train_mse
         spread = row + np.linspace(-0.25, 0.25, len(errors))
         axes.plot(_visible(errors), spread, ".", ms=4, alpha=0.6, color=styles[name]["color"])
-        axes.plot(
-            _visible(np.median(errors).repeat(2)), [row - 0.38, row + 0.38], color="black", linewidth=1.2
-        )
+        axes.plot(_visible(np.median(errors).repeat(2)), [row - 0.38, row + 0.38], color="black", linewidth=1.2)
         lost = int(np.isinf(errors).sum())
         labels.append(fill(name + (f" ({lost} infinite)" if lost else ""), 30))
     if np.isfinite(axes.dataLim.x1):
@@ -138,8 +134,7 @@ def sweep_figures(
 
 def _numeric(values: Sequence[Any]) -> bool:
     return all(
-        isinstance(value, int | float) and not isinstance(value, bool) and np.isfinite(value)
-        for value in values
+        isinstance(value, int | float) and not isinstance(value, bool) and np.isfinite(value) for value in values
     )
 
 
@@ -149,14 +144,10 @@ def _ordered(points: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
     return [(str(value), row) for value, row in points]
 
 
-def plot_success(
-    axes: Axes, values: Sequence[Any], rows: Sequence[Mapping[str, Any]], label: str, index: int
-) -> None:
+def plot_success(axes: Axes, values: Sequence[Any], rows: Sequence[Mapping[str, Any]], label: str, index: int) -> None:
     """Rows of the summary against a setting's values, with Wilson intervals."""
     x, ordered = zip(*_ordered(list(zip(values, rows, strict=True))), strict=True)
-    low, share, high = (
-        np.array([row[key] for row in ordered]) for key in ("success_low", "success", "success_high")
-    )
+    low, share, high = (np.array([row[key] for row in ordered]) for key in ("success_low", "success", "success_high"))
     axes.vlines(x, low, high, color=line_style(index)["color"], linewidth=0.8, alpha=0.7)
     axes.plot(x, share, marker="o", ms=3, label=label, **line_style(index))
     axes.set(ylabel="share of runs solved", ylim=(-0.03, 1.03))

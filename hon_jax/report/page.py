@@ -24,6 +24,4 @@ def write_page(path: Path, template: str, **context: Any) -> None:
 
 
 def _embedded(stem: Path) -> str:
-    return (
-        "data:image/png;base64," + base64.b64encode(stem.with_name(f"{stem.name}.png").read_bytes()).decode()
-    )
+    return "data:image/png;base64," + base64.b64encode(stem.with_name(f"{stem.name}.png").read_bytes()).decode()

@@ -28,9 +28,7 @@ def overview(summary: Rows, full: bool = False) -> Table:
     roles = _roles(summary)
 
     def line(row: Mapping[str, Any]) -> dict[str, Any]:
-        cells: dict[str, Any] = {role: row[role] for role in roles} | {
-            "solved": f"{row['solved']}/{row['runs']}"
-        }
+        cells: dict[str, Any] = {role: row[role] for role in roles} | {"solved": f"{row['solved']}/{row['runs']}"}
         if full:
             cells |= {
                 "95% interval": f"{row['success_low']:.0%}–{row['success_high']:.0%}",
@@ -41,18 +39,14 @@ def overview(summary: Rows, full: bool = False) -> Table:
             accuracy = np.nan_to_num(row["median_test_accuracy"], nan=row["median_train_accuracy"])
             cells["accuracy"] = None if np.isnan(accuracy) else f"{accuracy:.0%}"
         cells |= {"evaluations": round(row["median_evaluations"]), "seconds": f"{row['seconds']:.2f}"}
-        return cells | (
-            {"compiling": f"{row['compile_seconds']:.2f}", "diverged": row["diverged"]} if full else {}
-        )
+        return cells | ({"compiling": f"{row['compile_seconds']:.2f}", "diverged": row["diverged"]} if full else {})
 
     return Table.of(map(line, summary))
 
 
 def _fixed_budgets(summary: Rows) -> Table:
     def interval(row: Mapping[str, Any], share: float) -> str:
-        middle, low, high = (
-            brief(row[f"mse_at_{100 * share:.0f}_percent{end}"]) for end in ("", "_low", "_high")
-        )
+        middle, low, high = (brief(row[f"mse_at_{100 * share:.0f}_percent{end}"]) for end in ("", "_low", "_high"))
         return f"{middle} ({low} to {high})"
 
     roles = _roles(summary)
@@ -82,8 +76,7 @@ def write_study(
     }
     for name in ("comparisons", "ranks"):
         plain = (
-            {key.replace("_", " ").replace("holm", "(Holm)"): value for key, value in row.items()}
-            for row in rows[name]
+            {key.replace("_", " ").replace("holm", "(Holm)"): value for key, value in row.items()} for row in rows[name]
         )
         tables[name] = Table.of(
             {k: ("no", "yes")[v] if k == "significant" else v for k, v in row.items()} for row in plain
@@ -103,10 +96,7 @@ def write_study(
         *(draw_surface(surface, folder / "figures" / file_name(surface.label)) for surface in surfaces),
     ]
     hidden = ("digest", "sweeps")
-    resolved = [
-        {k: v for k, v in each.items() if k not in hidden}
-        for each in manifest["cells"] + manifest["surfaces"]
-    ]
+    resolved = [{k: v for k, v in each.items() if k not in hidden} for each in manifest["cells"] + manifest["surfaces"]]
     write_page(
         folder / "report.html",
         "study.html",

@@ -63,9 +63,7 @@ class Table:
 
     def csv(self) -> str:
         stream = io.StringIO()
-        csv.writer(stream, lineterminator="\n").writerows(
-            map(csv_cell, r) for r in [self.columns, *self.rows]
-        )
+        csv.writer(stream, lineterminator="\n").writerows(map(csv_cell, r) for r in [self.columns, *self.rows])
         return stream.getvalue()
 
     def markdown(self) -> str:
@@ -87,9 +85,7 @@ class Table:
         return head + "".join(map(line, self.cells)) + "\\bottomrule\n\\end{tabular}\n"
 
     def __rich__(self) -> rich.table.Table:
-        table = rich.table.Table(
-            box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1)
-        )
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
         for column, right in zip(self.columns, self.numeric, strict=True):
             table.add_column(Text(column), justify="right" if right else "left", overflow="fold")
         for row in self.cells:

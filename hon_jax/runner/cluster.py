@@ -35,7 +35,8 @@ def cluster_engine(scheduler: Any) -> Iterator[Callable[..., Iterator[tuple[int,
         )
     except (OSError, ValueError) as error:
         raise InputError(
-            f"no Dask scheduler answers at {scheduler} ({error}). Check the address, and that `dask scheduler` is running."
+            f"no Dask scheduler answers at {scheduler} ({error}). "
+            "Check the address, and that `dask scheduler` is running."
         ) from None
     with connection as client:
         yield partial(_run_blocks, client)

@@ -85,9 +85,7 @@ def _change(node: Any, path: list[str], value: Any) -> None:
     entries = [each for each in node if isinstance(each, dict)] if isinstance(node, list) else []
     if not entries or not rest:
         raise InputError("this names no setting. Write it as in trainers.pso.population=20.")
-    names = [
-        [str(k), *(str(e[key]) for key in ("name", "label") if key in e)] for k, e in enumerate(entries, 1)
-    ]
+    names = [[str(k), *(str(e[key]) for key in ("name", "label") if key in e)] for k, e in enumerate(entries, 1)]
     chosen = [entry for entry, known in zip(entries, names, strict=True) if step in known]
     if not chosen:
         raise unknown("entry", step, dict.fromkeys(name for known in names for name in known))

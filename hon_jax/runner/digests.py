@@ -23,9 +23,7 @@ INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "pl
 
 def digest(*parts: Any) -> str:
     """Of settings (without labels and paths), data, versions, and the code of users' classes."""
-    return hashlib.sha256(
-        json.dumps([versions(), *map(_decisive, parts)], sort_keys=True).encode()
-    ).hexdigest()[:20]
+    return hashlib.sha256(json.dumps([versions(), *map(_decisive, parts)], sort_keys=True).encode()).hexdigest()[:20]
 
 
 def _decisive(value: Any) -> Any:

@@ -24,9 +24,7 @@ LOCK = ".outputs.lock"
 
 
 def write_outputs(study: Study, figures: bool = True) -> None:
-    write_study(
-        study.folder, study.manifest, study.rows, study.contests, study.surfaces, study.missing, figures
-    )
+    write_study(study.folder, study.manifest, study.rows, study.contests, study.surfaces, study.missing, figures)
 
 
 def report(folder: Path, notify: Notify) -> Study:

@@ -33,9 +33,7 @@ def sections(kind: str) -> list[tuple[str, str, Table]]:
     base = KINDS[kind]
     found = [(f"All {kind}", "These settings go with any of them.", settings_table(base))]
     for name, each in base.catalogue().items():
-        common = [
-            key for key, field in base.model_fields.items() if each.model_fields[key].default == field.default
-        ]
+        common = [key for key, field in base.model_fields.items() if each.model_fields[key].default == field.default]
         paragraphs = (" ".join(paragraph.split()) for paragraph in (inspect.getdoc(each) or "").split("\n\n"))
         found.append((name, "\n\n".join(paragraphs), settings_table(each, common)))
     return found

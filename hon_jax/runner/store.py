@@ -68,9 +68,7 @@ class Store:
         def build(block: Any) -> list[Run]:
             return [Run(**each | {key: np.array(each[key]) for key in ("curve", "counts")}) for each in block]
 
-        return {
-            run.run: run for block in self._read(digest, "runs-*", build) for run in block if run.run < count
-        }
+        return {run.run: run for block in self._read(digest, "runs-*", build) for run in block if run.run < count}
 
     def add_surface(self, digest: str, surface: Surface) -> None:
         self._write(digest, "surface", vars(surface))
@@ -79,9 +77,7 @@ class Store:
         def build(stored: Any) -> Surface:
             names, paths = stored["names"], {name: np.array(path) for name, path in stored["paths"].items()}
             minima = np.reshape(stored["minima"], (-1, len(names) + 1))
-            return Surface(
-                names, list(map(np.array, stored["grids"])), np.array(stored["error"]), minima, paths, label
-            )
+            return Surface(names, list(map(np.array, stored["grids"])), np.array(stored["error"]), minima, paths, label)
 
         return next(iter(self._read(digest, "surface", build)), None)
 

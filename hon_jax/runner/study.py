@@ -65,9 +65,7 @@ class Study:
             for cell in self.cells
             for run in cell.runs
         ]
-        ranks = {
-            id(cell): contest.ranks[name] for contest in self.contests for name, cell in contest.cells.items()
-        }
+        ranks = {id(cell): contest.ranks[name] for contest in self.contests for name, cell in contest.cells.items()}
         return {
             "runs": runs,
             "summary": [summarize(cell) | {"mean_rank": ranks[id(cell)]} for cell in self.cells],
@@ -92,12 +90,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         check_format(manifest, path)
         keys = {"name", "description", "versions", "device", "formulas"} <= manifest.keys()
         cells = all(
-            {"problem", "network", "trainer", "runs", "budget", "sweeps"} <= cell.keys()
-            for cell in manifest["cells"]
+            {"problem", "network", "trainer", "runs", "budget", "sweeps"} <= cell.keys() for cell in manifest["cells"]
         )
-        digests = all(
-            re.fullmatch("[0-9a-f]+", each["digest"]) for each in manifest["cells"] + manifest["surfaces"]
-        )
+        digests = all(re.fullmatch("[0-9a-f]+", each["digest"]) for each in manifest["cells"] + manifest["surfaces"])
         if keys and cells and digests:
             return manifest
     except (KeyError, TypeError, AttributeError):

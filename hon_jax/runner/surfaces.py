@@ -31,9 +31,7 @@ class SurfaceEntry(Settings):
     trained_by: AnyTrainer | None = setting(None, "Take the centre from a run of this trainer instead.")
     weights: dict[str, Interval] = setting({}, "One or two weights, with their ranges: `{v11 = [-1, 4]}`.")
     through: tuple[dict[str, Values], ...] = setting((), "Instead of `weights`: the points of a line.")
-    points: Whole | None = setting(
-        None, "For each axis; by default 1,001 for one and 201 for two.", ge=3, le=10**6
-    )
+    points: Whole | None = setting(None, "For each axis; by default 1,001 for one and 201 for two.", ge=3, le=10**6)
     paths: tuple[AnyTrainer, ...] = setting((), "Trainers that search these weights, with their paths drawn.")
     budget: Whole = setting(3000, "For `trained_by` and each of the `paths`.", ge=1, le=2 * 10**9)
     seed: Whole = setting(0, "By default the config's.", ge=0)
@@ -58,15 +56,11 @@ class SurfaceEntry(Settings):
     def landscape(self) -> Landscape:
         centre: Any = self.centre
         if self.trained_by:
-            centre = train(
-                self.network, self.problem, self.trained_by, budget=self.budget, seed=self.seed
-            ).best
+            centre = train(self.network, self.problem, self.trained_by, budget=self.budget, seed=self.seed).best
         return Landscape(self.network, self.problem, centre, seed=self.seed)
 
     def compute(self) -> Surface:
         landscape = self.landscape()
         if self.through:
             return replace(landscape.line(self.through, self.points), label=self.label)
-        return replace(
-            landscape.surface(self.weights, self.points, self.paths, self.budget), label=self.label
-        )
+        return replace(landscape.surface(self.weights, self.points, self.paths, self.budget), label=self.label)

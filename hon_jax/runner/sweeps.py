@@ -27,9 +27,7 @@ def _options(annotation: Any) -> list[Any]:
 
 
 def _inner(annotation: Any, container: type, position: int) -> Any:
-    return next(
-        (get_args(each)[position] for each in _options(annotation) if get_origin(each) is container), None
-    )
+    return next((get_args(each)[position] for each in _options(annotation) if get_origin(each) is container), None)
 
 
 def _combined(parts: dict[Any, list[Variant]]) -> list[Variant]:
@@ -65,9 +63,7 @@ def variants(value: Any, annotation: Any, path: str = "") -> list[Variant]:
         types = {key: field.annotation for key, field in (Terms.model_fields | known.model_fields).items()}
     else:
         types = dict.fromkeys(value, _inner(annotation, dict, 1))
-    return _combined(
-        {k: variants(v, types[k], prefix + k) if types.get(k) else [(v, {})] for k, v in value.items()}
-    )
+    return _combined({k: variants(v, types[k], prefix + k) if types.get(k) else [(v, {})] for k, v in value.items()})
 
 
 @dataclass(frozen=True)
@@ -99,9 +95,7 @@ def names(entries: Sequence[tuple[Component, Mapping[str, Any], dict[str, Any]]]
         group = [k for k, each in enumerate(bases) if each == base]
         for k in group:
             differing = {
-                key: value
-                for key, value in settings[k].items()
-                if any(settings[j].get(key) != value for j in group)
+                key: value for key, value in settings[k].items() if any(settings[j].get(key) != value for j in group)
             }
             found[k] = Name(base, differing | found[k].marks, found[k].swept)
     seen: Counter[str] = Counter()

@@ -92,7 +92,10 @@ def _basin_map(stem: Path, landscape: Landscape, surface: Surface, side: int) ->
         for rate, ends in outcomes.items()
         for start, end in zip(starts.tolist(), ends, strict=True)
     )
-    caption = f"{NAMES[surface.label]}: the end of {STEPS:,} steps of the plain rule from each start, and each trainer's path from circle to square."
+    caption = (
+        f"{NAMES[surface.label]}: the end of {STEPS:,} steps of the plain rule from each start, "
+        "and each trainer's path from circle to square."
+    )
     return with_numbers(stem, caption, rows)
 
 
@@ -118,7 +121,8 @@ def success_by_distance(landscape: Landscape, tries: int) -> list[int]:
 
 def distance_claim(successes: Mapping[str, list[int]], tries: int) -> Claim:
     texts = [
-        f"{name}: {counts[0]}/{tries} at a distance of {DISTANCES[0]}, {counts[3]} at {DISTANCES[3]:g}, {counts[-1]} at {DISTANCES[-1]:g}"
+        f"{name}: {counts[0]}/{tries} at a distance of {DISTANCES[0]}, "
+        f"{counts[3]} at {DISTANCES[3]:g}, {counts[-1]} at {DISTANCES[-1]:g}"
         for name, counts in successes.items()
     ]
     return Claim(

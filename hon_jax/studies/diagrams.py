@@ -17,9 +17,7 @@ def diagram(folder: Path, number: str, shown: Mapping[str, Model | Network]) -> 
     stem = folder / f"figure-{number.replace('.', '-')}"
     with figure(stem) as canvas:
         sizes = []
-        for axes, (title, each) in zip(
-            canvas.subplots(1, len(shown), squeeze=False)[0], shown.items(), strict=True
-        ):
+        for axes, (title, each) in zip(canvas.subplots(1, len(shown), squeeze=False)[0], shown.items(), strict=True):
             sizes.append(draw_network(axes, each))
             axes.set_title(title)
         columns, rows = np.max(sizes, 0)

@@ -77,9 +77,7 @@ def _results_picture(stem: Path, study: Study) -> Picture:
                 ("train_mse", "training range", "o"),
                 ("test_mse", "outside it", "D"),
             ):
-                axes.plot(
-                    [min(median(cell, field), 1e30) for cell in rivals], names, marker, ms=5, label=label
-                )
+                axes.plot([min(median(cell, field), 1e30) for cell in rivals], names, marker, ms=5, label=label)
             axes.set(title=problem, xlabel="median mse")
             axes.grid(axis="y", color="#eeeeee")
             axes.invert_yaxis()
@@ -97,7 +95,8 @@ def _results_picture(stem: Path, study: Study) -> Picture:
     )
     return with_numbers(
         stem,
-        "All families under restarted Levenberg-Marquardt, with their weights in brackets. Times are in architectures/report.html.",
+        "All families under restarted Levenberg-Marquardt, with their weights in brackets. "
+        "Times are in architectures/report.html.",
         rows,
     )
 
@@ -135,7 +134,8 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
     yield Claim(
         "section 3.1",
         "Growing a sigma-pi network reaches the error with a few terms.",
-        f"For a function of 3 among 41 terms, {solved(grown)} runs are solved, with a median of {median(grown, 'size') - 1:g} terms.",
+        f"For a function of 3 among 41 terms, {solved(grown)} runs are solved, "
+        f"with a median of {median(grown, 'size') - 1:g} terms.",
         "Most runs are solved, with the function's own number of terms.",
         [grown.solved.mean() > 0.5 and median(grown, "size") == 4],
     )
@@ -169,9 +169,7 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         BETTER,
         wins,
     )
-    links = diagram(
-        folder, "3.3", {"a functional link network": FunctionalLink(functions=("sin",), hidden=2)}
-    )
+    links = diagram(folder, "3.3", {"a functional link network": FunctionalLink(functions=("sin",), hidden=2)})
     yield Claim(
         "section 3.3",
         "Functional links learn classes that are not linearly separable faster than a hidden layer.",
@@ -183,9 +181,7 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         "Second-order units represent more than as many first-order ones.",
         *against("second_order", "mlp", *FORMULAS, "spirals"),
     )
-    squares = train(
-        PUNN(), FormulaProblem(expression="z1**2 + z2**2"), LM(restarts=True, init_scale=3), runs=8
-    ).best
+    squares = train(PUNN(), FormulaProblem(expression="z1**2 + z2**2"), LM(restarts=True, init_scale=3), runs=8).best
     forms = {"(a) dedicated product units": PUNNDedicated(summing=2), "(b) alternating layers": PUNNLayered()}
     drawings = [
         diagram(folder, "3.4", forms),
@@ -197,9 +193,7 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         *against("punn", "sigma_pi", "polynomial", "power law"),
         drawings,
     )
-    outside = {
-        problem: [median(cell(problem, name), "test_mse") for name in ("punn", "mlp")] for problem in FORMULAS
-    }
+    outside = {problem: [median(cell(problem, name), "test_mse") for name in ("punn", "mlp")] for problem in FORMULAS}
     yield Claim(
         "section 3.5",
         "A PUNN extrapolates better than a summation network.",

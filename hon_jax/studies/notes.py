@@ -55,9 +55,7 @@ def _radius_picture(stem: Path, study: Study, radii: dict[float, Runs]) -> Pictu
     with figure(stem) as canvas:
         errors, fields = panels(canvas, 2, 3.4)
         for field, label in (("train_mse", "training rows"), ("test_mse", "new rows")):
-            errors.plot(
-                list(radii), [median(cell, field) for cell in radii.values()], marker="o", ms=3, label=label
-            )
+            errors.plot(list(radii), [median(cell, field) for cell in radii.values()], marker="o", ms=3, label=label)
         errors.set(xlabel="radius", ylabel="median mse")
         errors.legend()
         log_axis(errors, "x")
@@ -86,9 +84,7 @@ def rbf_claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
         origin="notes",
     )
     planned = zip(study.manifest["cells"], study.cells, strict=True)
-    radii = {
-        plan["settings"]["network"]["radius"]: cell for plan, cell in planned if cell.problem == "radius"
-    }
+    radii = {plan["settings"]["network"]["radius"]: cell for plan, cell in planned if cell.problem == "radius"}
     errors = {radius: median(cell, "test_mse") for radius, cell in radii.items()}
     best = min(errors, key=errors.__getitem__)
     yield Claim(
@@ -104,6 +100,4 @@ def rbf_claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
     )
     accuracy = median(study.cell(problem="spirals"), "test_accuracy")
     measured = f"With 40 normalized units, {accuracy:.0%} of new points on two spirals are right."
-    yield Claim(
-        "RBF", "RBF networks also classify.", measured, "At least 90%.", [accuracy >= 0.9], origin="notes"
-    )
+    yield Claim("RBF", "RBF networks also classify.", measured, "At least 90%.", [accuracy >= 0.9], origin="notes")

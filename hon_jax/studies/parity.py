@@ -49,9 +49,7 @@ def _where(rows: Sequence[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if wanted.items() <= row.items()]
 
 
-def _picture(
-    stem: Path, rows: Sequence[Row], x: str, axis: str, series: str, label: str, caption: str
-) -> Picture:
+def _picture(stem: Path, rows: Sequence[Row], x: str, axis: str, series: str, label: str, caption: str) -> Picture:
     with figure(stem, 6.0, 3.4) as canvas:
         axes = canvas.add_subplot(xlabel=axis)
         for k, name in enumerate(dict.fromkeys(row[series] for row in rows)):
@@ -84,9 +82,7 @@ def verdicts(rows: Sequence[Row], pictures: Mapping[str, Picture]) -> Iterator[C
     yield Claim(
         "section 3.8",
         "Larger first weights do better than small ones.",
-        "Solved on 6 bits: "
-        + ", ".join(f"{_share(row)} from ±{row['init_scale']:g}" for row in scales)
-        + ".",
+        "Solved on 6 bits: " + ", ".join(f"{_share(row)} from ±{row['init_scale']:g}" for row in scales) + ".",
         "The Wilson interval from ±2 lies above that from ±0.1.",
         [larger["success_low"] > small["success_high"]],
         shown("scale"),
@@ -96,7 +92,8 @@ def verdicts(rows: Sequence[Row], pictures: Mapping[str, Picture]) -> Iterator[C
         "section 3.8",
         "GD succeeds when a global method finds its first weights.",
         " ".join(
-            f"{bits} bits: GA-seeded GD solves {_share(row)}; the GA alone had solved {row['solved_by_ga']} of them before GD began."
+            f"{bits} bits: GA-seeded GD solves {_share(row)}; "
+            f"the GA alone had solved {row['solved_by_ga']} of them before GD began."
             for bits, row in seeded.items()
         ),
         "At 6 and at 10 bits, its Wilson interval lies above that of GD from small weights.",
@@ -111,10 +108,7 @@ def verdicts(rows: Sequence[Row], pictures: Mapping[str, Picture]) -> Iterator[C
         + "; ".join(f"{row['trainer']} {_share(row)}" for row in _where(rows, part="bits", bits=10))
         + ".",
         "At 10 bits, the Wilson intervals of PSO, DE and the GA lie above those of both kinds of GD.",
-        [
-            row["success_low"] > max(at(10, name)["success_high"] for name in (SMALL, LARGER))
-            for row in rivals
-        ],
+        [row["success_low"] > max(at(10, name)["success_high"] for name in (SMALL, LARGER)) for row in rivals],
         shown("bits"),
         origin="new",
     )
@@ -164,8 +158,5 @@ def claims(study: Study, folder: Path, effort: float) -> Iterator[Claim]:
     }
     yield from verdicts(
         rows,
-        {
-            part: _picture(folder / f"parity-{part}", _where(rows, part=part), *how)
-            for part, how in figures.items()
-        },
+        {part: _picture(folder / f"parity-{part}", _where(rows, part=part), *how) for part, how in figures.items()},
     )

@@ -64,7 +64,8 @@ def three_minima_claim(samples: Minima) -> Claim:
     return Claim(
         "figure 3.10",
         "Along v21, z1² + z2² has three minima, the global one at 0.",
-        f"Three minima in {len(three)} of {len(samples)} samples, with medians at {places}. The lowest is at 0 in {at_zero}.",
+        f"Three minima in {len(three)} of {len(samples)} samples, with medians at {places}. "
+        f"The lowest is at 0 in {at_zero}.",
         "Most samples have three minima; in most the lowest is at 0.",
         [2 * len(three) > len(samples), 2 * at_zero > len(samples)],
     )
@@ -74,7 +75,7 @@ def _spread(folder: Path, samples: Mapping[str, Minima]) -> Picture:
     stem = folder / "minima-over-samples"
     with figure(stem) as canvas:
         for axes, (label, found) in zip(panels(canvas, len(samples)), samples.items(), strict=True):
-            axes.hist(np.concatenate([minima[:, 0] for minima in found]), 101, (-1.025, 4.025))
+            axes.hist(np.concatenate([minima[:, 0] for minima in found]), 101, range=(-1.025, 4.025))
             for place in THESIS_MINIMA if "cube" in label else (0,):
                 axes.axvline(place, color="black", linestyle=":", linewidth=1)
             axes.set(title=TITLES[label][1], xlabel="v at a minimum", ylabel="samples")

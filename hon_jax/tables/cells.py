@@ -30,9 +30,7 @@ _TO_PYTHON = {
 def _plain(cell: str) -> str:
     """Full-width digits, typeset minus signs and fixed spaces become ASCII; 10² must not become 102."""
     if not cell.isascii():
-        cell = "".join(
-            c if c.isdigit() and not c.isdecimal() else unicodedata.normalize("NFKC", c) for c in cell
-        )
+        cell = "".join(c if c.isdigit() and not c.isdecimal() else unicodedata.normalize("NFKC", c) for c in cell)
         cell = cell.replace("−", "-").replace("–", "-")
     return cell.strip()
 

@@ -53,9 +53,7 @@ def match_columns(frame: pd.DataFrame, names: Sequence[str], factors: Collection
     for name, column in zip(names, found, strict=True):
         # A model's `t` and `T` are two inputs: one column cannot stand for both.
         if column is None or (column != name and found.count(column) > 1):
-            raise InputError(
-                f"the model needs a column that the table lacks: {unknown('column', name, frame)}"
-            )
+            raise InputError(f"the model needs a column that the table lacks: {unknown('column', name, frame)}")
         columns[name] = as_levels(frame[column]) if name in factors else as_numbers(frame[column])
     return pd.DataFrame(columns, index=frame.index)
 
@@ -79,8 +77,7 @@ def as_numbers(column: pd.Series) -> pd.Series:
     column = column.astype(np.float64)
     if (infinite := np.isinf(column)).any():
         raise InputError(
-            f"line {infinite.idxmax()}, column {column.name!r}: the value is infinite. "
-            "Correct it, or empty the cell."
+            f"line {infinite.idxmax()}, column {column.name!r}: the value is infinite. Correct it, or empty the cell."
         )
     return column
 
@@ -99,9 +96,7 @@ def _not_numbers(text: pd.Series) -> InputError:
     first = {decimal_marks(cell): (line, cell) for line, cell in reversed(cells)}
     if "." in first and "," in first:
         line, cell = first["."]
-        return error(
-            *first[","], f"has a decimal comma, but {quoted(cell)} on line {line} a point. Use one mark."
-        )
+        return error(*first[","], f"has a decimal comma, but {quoted(cell)} on line {line} a point. Use one mark.")
     line, cell = next((line, cell) for line, cell in cells if "," in cell)
     return error(
         line,

@@ -36,14 +36,10 @@ class HeaderSearch:
             top, start = self._choose(candidates)
             header = candidates[top]
         else:
-            top = start = next(
-                (i for i in range(first) if self._is_damaged(cells[i])), min(first, len(cells) - 1)
-            )
+            top = start = next((i for i in range(first) if self._is_damaged(cells[i])), min(first, len(cells) - 1))
             if _are_numbered_names(cells[top], cells[top + 1 : top + 30]):
                 header, start = cells[top], top + 1
-        if header and (
-            any(map(is_number, header)) or (header[0] != cells[top][0] and cells[top][0][:1] == "#")
-        ):
+        if header and (any(map(is_number, header)) or (header[0] != cells[top][0] and cells[top][0][:1] == "#")):
             self.rows.notices.append(f"Took {span([self.sample[top]], self.rows.separator)} as the header.")
         self._skip(self.sample[:top])
         return header, start
@@ -55,14 +51,10 @@ class HeaderSearch:
 
     def _is_sound(self, cells: list[str]) -> bool:
         numbers, words = self._count(cells)
-        return (
-            len(cells) == self.width and not words and 2 * numbers > len(self.numeric) and cells[0][:1] != "#"
-        )
+        return len(cells) == self.width and not words and 2 * numbers > len(self.numeric) and cells[0][:1] != "#"
 
     def _is_damaged(self, cells: list[str]) -> bool:
-        has_values = len(cells) == self.width and any(
-            cells[i].strip() and not is_word(cells[i]) for i in self.numeric
-        )
+        has_values = len(cells) == self.width and any(cells[i].strip() and not is_word(cells[i]) for i in self.numeric)
         return cells[0].partition(" ")[0] != "#" and (has_values or not any(map(is_word, cells)))
 
     def _as_names(self, line: int, cells: list[str]) -> list[str] | None:
@@ -127,9 +119,7 @@ def _spaced_names(words: list[str], line: str, width: int) -> list[str]:
 
 def _are_units(lower: list[str], upper: list[str]) -> bool:
     units, names = ([cell.strip() for cell in row if cell.strip()] for row in (lower, upper))
-    return len(set(names)) >= len(units) and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in units) > len(
-        units
-    )
+    return len(set(names)) >= len(units) and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in units) > len(units)
 
 
 def _are_numbered_names(cells: list[str], below: list[list[str]]) -> bool:

@@ -101,9 +101,7 @@ def _fit_header(header: list[str], data: list[Record], width: int) -> list[str]:
     return header
 
 
-def _without_footer(
-    records: Iterator[Record], sample: list[Record], width: int, rows: Rows
-) -> Iterator[Record]:
+def _without_footer(records: Iterator[Record], sample: list[Record], width: int, rows: Rows) -> Iterator[Record]:
     tail: deque[Record] = deque()
     for record in records:
         tail.append(record)

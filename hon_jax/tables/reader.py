@@ -82,18 +82,14 @@ def _parse(layout: Layout, notices: list[str]) -> pd.DataFrame:
                 columns[i] = text.mask(text.isin(MISSING))
                 continue
             columns[i] = numbers
-            grouped = text[
-                text.str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}\s*", na=False) & (numbers.abs() >= 1000)
-            ]
+            grouped = text[text.str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}\s*", na=False) & (numbers.abs() >= 1000)]
             if len(grouped):
                 row = grouped.index[0]
                 notices.append(
                     f"Column {i + 1} has thousands separators: {text[row].strip()} on line {lines[row]} "
                     f"was read as {numbers[row]:.0f}."
                 )
-    return pd.DataFrame(dict(sorted(columns.items())), copy=False).set_axis(
-        pd.Index(np.array(lines), name="line")
-    )
+    return pd.DataFrame(dict(sorted(columns.items())), copy=False).set_axis(pd.Index(np.array(lines), name="line"))
 
 
 def _unique(names: list[str], notices: list[str]) -> list[str]:

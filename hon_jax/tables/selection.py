@@ -177,9 +177,7 @@ def _complete_rows(table: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     if not where:
         return table
     lines = table.index[incomplete].tolist()
-    notices.append(
-        f"Left out {len(lines):,} of {len(table):,} rows for missing values ({where}): {line_list(lines)}."
-    )
+    notices.append(f"Left out {len(lines):,} of {len(table):,} rows for missing values ({where}): {line_list(lines)}.")
     return table[~incomplete]
 
 

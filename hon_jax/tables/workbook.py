@@ -38,9 +38,7 @@ def _check_size(content: bytes) -> None:
     """Calamine allocates a sheet's whole rectangle, so one stray cell far away can exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
-            raise InputError(
-                f"the workbook unpacks to over {MOST_UNPACKED_BYTES >> 20:,} MB. Save it as CSV."
-            )
+            raise InputError(f"the workbook unpacks to over {MOST_UNPACKED_BYTES >> 20:,} MB. Save it as CSV.")
         for name in archive.namelist():
             with archive.open(name) as part:
                 corner = re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', part.read(4096))

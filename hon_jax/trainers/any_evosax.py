@@ -38,9 +38,7 @@ class Evosax(Trainer):
     def _built(self, objective: Objective) -> tuple[Any, Any]:
         arguments = inspect.signature(self._class()).parameters
         numeric = [
-            name
-            for name, each in arguments.items()
-            if isinstance(each.default, int) or each.default is each.empty
+            name for name, each in arguments.items() if isinstance(each.default, int) or each.default is each.empty
         ]
         numeric = [name for name in numeric if name not in ("population_size", "solution")]
         given = {key: value for key, value in self.settings.items() if key in numeric}
@@ -53,17 +51,13 @@ class Evosax(Trainer):
         for key in self.settings:
             if key not in numeric + names:
                 raise unknown(f"setting of {self.algorithm}", key, numeric + names)
-        return algorithm, params.replace(
-            **{key: value for key, value in self.settings.items() if key not in given}
-        )
+        return algorithm, params.replace(**{key: value for key, value in self.settings.items() if key not in given})
 
     def _losses(self, objective: Objective, members: Array) -> Array:
         losses = objective.loss(members)
         worst = jnp.nan_to_num(jnp.where(jnp.isfinite(losses), losses, -jnp.inf).max(), neginf=0)
         # Distinct, because ties break some algorithms' weights.
-        return jnp.where(
-            jnp.isfinite(losses), losses, worst + (abs(worst) + 1) * jnp.linspace(1, 2, len(losses))
-        )
+        return jnp.where(jnp.isfinite(losses), losses, worst + (abs(worst) + 1) * jnp.linspace(1, 2, len(losses)))
 
     def init(self, key: Array, objective: Objective, starts: Array) -> Any:
         with refusals(self.algorithm):

@@ -32,16 +32,12 @@ class Trainer(Component):
     bounds: Interval | dict[str, Interval] | None = setting(
         None, "`[low, high]` for all weights, or by name: `{exponents = [-5, 5]}`.", host=True
     )
-    cost: Cost = setting(
-        "mse", "What is minimized. Relative entropy needs logistic or softmax outputs.", host=True
-    )
+    cost: Cost = setting("mse", "What is minimized. Relative entropy needs logistic or softmax outputs.", host=True)
     restarts: bool = setting(False, "Start afresh on stalling, until the budget is spent.", host=True)
     patience: Whole | None = setting(
         None, "It has stalled after so many evaluations without a gain of 1%.", host=True, ge=1, le=2 * 10**9
     )
-    share: float | None = setting(
-        None, "As a stage of a chain: its share of the budget.", host=True, gt=0, le=1
-    )
+    share: float | None = setting(None, "As a stage of a chain: its share of the budget.", host=True, gt=0, le=1)
 
     def members(self, size: int) -> int:
         """How many first weight vectors it takes, for a search in `size` dimensions."""

@@ -24,6 +24,4 @@ def refusals(algorithm: str) -> Iterator[None]:
     except InputError:
         raise
     except (AssertionError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{algorithm} does not work with these settings: {str(error).partition(chr(10))[0]}"
-        ) from None
+        raise InputError(f"{algorithm} does not work with these settings: {str(error).partition(chr(10))[0]}") from None

@@ -14,7 +14,7 @@ import numpy as np
 
 from hon_jax import projection
 from hon_jax.networks.arithmetic import Array, cos_pi, exp, sin_pi
-from hon_jax.networks.linear import mix
+from hon_jax.networks.linear import correlate, mix, stored
 from hon_jax.networks.punn import PUNN
 from hon_jax.objective import Objective
 from hon_jax.objective.network_loss import Data
@@ -87,16 +87,16 @@ class ProductSearch(Search):
     def _parts(self, units: Units, data: Data, centre: Array) -> tuple[Array, Array, Array, Array]:
         """The basis, its slopes, the targets and each row's weight."""
         logs, signs = self._logs(data) - centre[:, None], data.prepared.signs
-        size, weight = exp(mix(units.exponents, logs)), data.share
+        size, weight = stored(exp(mix(units.exponents, logs))), data.share
         targets = data.targets if self.has_bias else data.targets - self.fixed["bias"][:, None]
         if not self.signed:
-            real = size * cos_pi(units.distortion)[:, None]
+            real = size * stored(cos_pi(units.distortion))[:, None]
             slopes = real[:, None] * logs
         else:
             own = units.live == 0
             size = jnp.where(own | (jnp.arange(len(size)) < units.live)[:, None], size, 0)
             phase = mix(jnp.where(own, units.exponents, units.odd), signs) + own * units.distortion[:, None]
-            real, turned = size * cos_pi(phase), -math.pi * own.astype(size.dtype) * size * sin_pi(phase)
+            real, turned = stored((size * cos_pi(phase), -math.pi * own.astype(size.dtype) * size * sin_pi(phase)))
             slopes = real[:, None] * logs + turned[:, None] * signs
             slopes = jnp.concatenate([slopes, turned[:, None]], 1) if self.turns else slopes
             # A few huge targets would otherwise draw every unit of the stand-in to themselves.
@@ -112,12 +112,13 @@ class ProductSearch(Search):
 
         def linear(data: Data) -> tuple[Array, Array]:
             basis, _, targets, weight = self._parts(position, data, centre)
-            return (basis * weight) @ basis.T, (basis * weight) @ (targets - mix(head, basis)).T
+            both = correlate(basis * weight, jnp.concatenate([basis, targets - mix(head, basis)]))
+            return both[:, :columns], both[:, columns:]
 
         def quadratic(data: Data) -> Any:
             basis, slopes, targets, weight = self._parts(position, data, centre)
-            errors = targets - mix(head, basis)
-            stack = jnp.concatenate([basis, slopes, errors]) * jnp.sqrt(weight)
+            errors = stored(targets - mix(head, basis))
+            stack = jnp.concatenate([basis, slopes, errors]) * stored(jnp.sqrt(weight))
             return stack @ stack.T, self.loss.score(data.targets - errors, data)
 
         for _ in range(1 if objective.dtype == np.float64 else 2):  # float32 needs a refinement

@@ -35,18 +35,14 @@ def enable() -> None:
     with suppress(OSError):
         if folder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for path in sorted(folder.glob("*.program"), key=lambda path: path.stat().st_mtime)[
-                :-MOST_PROGRAMS
-            ]:
+            for path in sorted(folder.glob("*.program"), key=lambda path: path.stat().st_mtime)[:-MOST_PROGRAMS]:
                 path.unlink()
 
 
 @cache
 def _machine() -> str:
     features = np._core._multiarray_umath.__cpu_features__  # type: ignore[attr-defined]
-    return repr(
-        (versions(), platform.machine(), features, jax.devices()[0].device_kind, os.environ.get("XLA_FLAGS"))
-    )
+    return repr((versions(), platform.machine(), features, jax.devices()[0].device_kind, os.environ.get("XLA_FLAGS")))
 
 
 def _name(key: str) -> str:
@@ -71,9 +67,7 @@ def load(key: str, device: Any) -> tuple[Any, Any] | None:
                 if b"lapack" in code:
                     _load_lapack()
                 trees = jax.tree.structure(((0,) * inputs, {})), jax.tree.structure([0] * outputs)
-                return serialize_executable.deserialize_and_load(
-                    code, *trees, execution_devices=[device]
-                ), facts
+                return serialize_executable.deserialize_and_load(code, *trees, execution_devices=[device]), facts
     return None
 
 

@@ -21,9 +21,10 @@ from hon_jax.training import disk_cache
 from hon_jax.training.loop import Log, Loop, Orders, Task
 
 MOST_PROGRAMS = 512
-Facts = tuple[int, int, list[tuple[tuple[int, ...], str]]]  # step cost, first cost, shapes of the state
-# Unless told otherwise, XLA leaves half of an AVX-512 register unused, and older versions drop `stored` too early.
-CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": "cse_barrier_expander"}
+# Unless told otherwise, XLA leaves half of an AVX-512 register unused.
+CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+if jax.__version_info__ < (0, 12):  # these drop `stored` too early, and cannot merge a small loop that still has it
+    CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander,small-while-loop-hoisting"
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Program:
     """`cache_key`, if given, is the same for equal programs in other processes."""
 
     _compiled: Any
-    _facts: Facts
+    step_cost: int
+    first_cost: int
+    state: list[tuple[tuple[int, ...], str]]
+    """The shape and type of each array of an attempt."""
 
     def __init__(self, loss: Loss, trainer: Trainer, place: Place, task: Task, log: Log, cache_key: str | None) -> None:
         started = time.perf_counter()
@@ -70,12 +74,12 @@ class Program:
         self._lock = threading.Lock()
         with arithmetic(self.dtype, place.device):
             found = cache_key and disk_cache.load(cache_key, place.device)
-            self._compiled, self._facts = found or (None, self._trace(Loop(loss, trainer), task, log))
-        self.step_cost, self.first_cost, self.state = self._facts
+            self._compiled, facts = found or (None, self._trace(Loop(loss, trainer), task, log))
+        self.step_cost, self.first_cost, self.state = facts
         self._outputs = jax.tree.structure((0, log, [0] * len(self.state), 0, 0, 0))
         self._unreported = time.perf_counter() - started
 
-    def _trace(self, loop: Loop, task: Task, log: Log) -> Facts:
+    def _trace(self, loop: Loop, task: Task, log: Log) -> tuple[int, int, Any]:
         orders, width = np.zeros(len(Orders._fields), "int32"), self.place.width
 
         # Flat arguments and results, so that a stored program needs none of the trainer's classes.
@@ -105,7 +109,7 @@ class Program:
                     self._compiled = self._traced.lower().compile(self.place.compiler_options)
                 del self._traced
                 if self._cache_key:
-                    disk_cache.store(self._cache_key, self._compiled, self._facts)
+                    disk_cache.store(self._cache_key, self._compiled, (self.step_cost, self.first_cost, self.state))
                 self._unreported += time.perf_counter() - started
 
     def compile_seconds(self) -> float:

@@ -8,9 +8,7 @@ from hon_jax.analysis import comparison, performance
 
 @pytest.mark.parametrize(("k", "n"), [(0, 30), (1, 1), (7, 30), (100, 100)])
 def test_wilson_agrees_with_scipy(k, n):
-    assert performance.wilson(k, n) == pytest.approx(
-        tuple(stats.binomtest(k, n).proportion_ci(method="wilson"))
-    )
+    assert performance.wilson(k, n) == pytest.approx(tuple(stats.binomtest(k, n).proportion_ci(method="wilson")))
 
 
 def test_a_worked_example_keeps_diverged_runs_in_every_denominator():
@@ -61,8 +59,6 @@ def test_copies_of_one_trainer_are_called_different_at_most_at_the_stated_rate()
         result.train_mse.reshape(-1, 3, 10),
         (result.evaluations * result.solved).reshape(-1, 3, 10),
     )
-    trials = [
-        [cell(e[k], c[k], trainer=str(k)) for k in range(3)] for e, c in zip(errors, costs, strict=True)
-    ]
+    trials = [[cell(e[k], c[k], trainer=str(k)) for k in range(3)] for e, c in zip(errors, costs, strict=True)]
     alarms = sum(any(row["significant"] for row in comparison.contests(cells)[0].tests) for cells in trials)
     assert stats.binomtest(alarms, len(trials), comparison.LEVEL, alternative="greater").pvalue > 0.05

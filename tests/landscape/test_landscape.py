@@ -19,9 +19,7 @@ def cube():
 
 def test_the_surface_agrees_with_the_closed_form(cube):
     surface = cube.surface({"v11": (0, 4), "w11": (-1, 1.5)}, points=41)
-    np.testing.assert_allclose(
-        surface.error, expected(*np.meshgrid(*surface.grids, indexing="ij")), atol=2e-5
-    )
+    np.testing.assert_allclose(surface.error, expected(*np.meshgrid(*surface.grids, indexing="ij")), atol=2e-5)
     np.testing.assert_allclose(surface.minima[:, :2], [[3, 1], [1.19, 0.71]], atol=0.01)
 
 
@@ -38,9 +36,7 @@ def test_a_line_passes_through_its_points(cube):
 
 
 def test_paths_lie_on_the_surface(cube):
-    paths = cube.surface(
-        {"v11": (0, 4), "w11": (-1, 1.5)}, 11, [hon.GD(start={"v11": 2.6, "w11": 0.5})]
-    ).paths
+    paths = cube.surface({"v11": (0, 4), "w11": (-1, 1.5)}, 11, [hon.GD(start={"v11": 2.6, "w11": 0.5})]).paths
     np.testing.assert_allclose(paths["gd"][:, 2], expected(*paths["gd"][:, :2].T), atol=1e-5)
     np.testing.assert_allclose(paths["gd"][-1, :2], [3, 1], atol=1e-2)
 

@@ -30,9 +30,7 @@ X, Y = rng.uniform(0.3, 1.5, (21, 3)) * rng.choice([-1, 1], (21, 3)), rng.unifor
 
 
 def prepared(network):
-    setup = NetworkSetup(
-        network, hon.Sample((X, Y)).checked(), "float64", 0, CPU_BLOCK, np.random.default_rng(1)
-    )
+    setup = NetworkSetup(network, hon.Sample((X, Y)).checked(), "float64", 0, CPU_BLOCK, np.random.default_rng(1))
     draws = np.random.default_rng(2).uniform(0.3, 1, (2, len(setup.definition.free)))
     return setup, draws[0] * np.sign(draws[1] - 0.6)
 
@@ -43,9 +41,7 @@ def model_of(network):
 
 
 def by_formula(model):
-    names = (
-        vars(np) | {"Abs": np.abs, "Heaviside": np.heaviside} | dict(zip(model.input_names, X.T, strict=True))
-    )
+    names = vars(np) | {"Abs": np.abs, "Heaviside": np.heaviside} | dict(zip(model.input_names, X.T, strict=True))
     return np.column_stack([eval(model.formula(k), names) for k in range(2)])
 
 
@@ -71,9 +67,7 @@ def test_loss_gradient_and_gauss_newton_match_finite_differences(network):
     setup, weights = prepared(network)
     loss, every = setup.definition, np.arange(len(weights))
     errors = (setup.model(weights).predict(X) - Y).ravel()
-    nudged = [
-        [setup.model(weights + h * e).predict(X).ravel() for e in np.eye(len(weights))] for h in (1e-6, -1e-6)
-    ]
+    nudged = [[setup.model(weights + h * e).predict(X).ravel() for e in np.eye(len(weights))] for h in (1e-6, -1e-6)]
     jacobian = np.subtract(*nudged) / 2e-6
 
     def everything(w, fixed, data):
@@ -103,16 +97,11 @@ def test_its_drawing_shows_every_linking_weight(network):
     model = model_of(network)
     layers = model.network.layers(model.params, 3)
     drawn = {
-        w
-        for layer in layers
-        for links in (*layer.links.values(), (layer.constant or "00")[1])
-        for w in np.ravel(links)
+        w for layer in layers for links in (*layer.links.values(), (layer.constant or "00")[1]) for w in np.ravel(links)
     }
     assert {w for name, group in model.params.items() if name != "radii" for w in group.ravel()} <= drawn
     sizes = [3, *(len(layer.symbols) for layer in layers)]
     assert sizes[-1] == 2
     assert all(
-        links.shape == (sizes[k], sizes[j])
-        for k, layer in enumerate(layers, 1)
-        for j, links in layer.links.items()
+        links.shape == (sizes[k], sizes[j]) for k, layer in enumerate(layers, 1) for j, links in layer.links.items()
     )

@@ -17,18 +17,14 @@ def test_sigma_pi_growth_finds_exactly_the_planted_terms(limits):
     result = hon.train(network, problem, hon.LM(), runs=3, dtype="float64")
     assert result.solved.all()
     for model in result.models:
-        found = {
-            term: w for term, w in zip(network.conjuncts(6), model.params["weights"][0], strict=True) if w
-        }
+        found = {term: w for term, w in zip(network.conjuncts(6), model.params["weights"][0], strict=True) if w}
         assert found == pytest.approx({(0, 3, 5): 2, (1, 2): -1, (4,): 0.5}, abs=1e-3)
 
 
 @pytest.mark.parametrize("output", ["linear", "logistic", "signum"])
 def test_a_pi_sigma_network_learns_4_bit_parity(output):
     trainer = hon.GhoshShin(restarts=True, init_scale=1, learning_rate=0.3)
-    model = hon.train(
-        hon.PiSigma(order=4, output=output), hon.Parity(bits=4), trainer, runs=4, budget=50_000
-    ).best
+    model = hon.train(hon.PiSigma(order=4, output=output), hon.Parity(bits=4), trainer, runs=4, budget=50_000).best
     x = hon.Parity(bits=4).draw().train[0]
     np.testing.assert_array_equal(model.predict(x) > np.mean(model.class_codes), x.prod(1) > 0)
 
@@ -66,9 +62,7 @@ def test_a_punn_grows_only_as_far_as_it_needs():
 def test_an_rbf_network_on_all_inputs_interpolates():
     rng = np.random.default_rng(0)
     x, y = rng.uniform(-1, 1, (25, 2)), rng.normal(size=25)
-    model = hon.train(
-        hon.RBF(centres="all"), (x, y), hon.LeastSquares(), dtype="float64", tolerance=1e-16
-    ).best
+    model = hon.train(hon.RBF(centres="all"), (x, y), hon.LeastSquares(), dtype="float64", tolerance=1e-16).best
     np.testing.assert_allclose(model.predict(x), y, atol=1e-6)
     widest = max(math.dist(a, b) for a in x for b in x)
     assert model.params["radii"].item() == pytest.approx(widest / math.sqrt(50))

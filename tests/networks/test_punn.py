@@ -20,9 +20,7 @@ def test_the_polynomials_match_numpy():
     with jax.enable_x64(True):
         wide = x.astype(float) / 7
         np.testing.assert_allclose(arithmetic.cos_pi(jnp.asarray(wide)), np.cos(np.pi * wide), atol=1e-14)
-    np.testing.assert_array_equal(
-        arithmetic.exp(jnp.array([-np.inf, -200, 0, 200, np.nan])), [0, 0, 1, np.inf, np.nan]
-    )
+    np.testing.assert_array_equal(arithmetic.exp(jnp.array([-np.inf, -200, 0, 200, np.nan])), [0, 0, 1, np.inf, np.nan])
 
 
 @settings(max_examples=30)
@@ -62,9 +60,7 @@ def test_the_analytic_rule_equals_autodiff(shape, hidden):
 def test_a_zero_counts_as_eps_and_has_finite_gradients():
     network = hon.PUNN(hidden=1, fixed={"v": 0.5, "distortion": 0, "w": 1, "bias": 0})
     params, x = network.init(jax.random.key(0), 1), np.array([[0.0], [1e-12]])
-    np.testing.assert_allclose(
-        network.apply(params, x)[:, 0], [np.finfo("float32").eps ** 0.5, 1e-6], rtol=1e-5
-    )
+    np.testing.assert_allclose(network.apply(params, x)[:, 0], [np.finfo("float32").eps ** 0.5, 1e-6], rtol=1e-5)
     slopes = jax.jit(jax.grad(lambda p, x: network.apply(p, x).sum(), (0, 1)))(params, x)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(slopes))
 

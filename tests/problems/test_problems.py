@@ -58,15 +58,10 @@ def test_anything_but_finite_arithmetic_is_refused(expression):
 
 
 @settings(max_examples=400)
-@given(
-    st.text()
-    | st.lists(st.sampled_from([*"xy12+-*/^(),.;e ", "**", "sin", "max", "pi", "1e999"])).map("".join)
-)
+@given(st.text() | st.lists(st.sampled_from([*"xy12+-*/^(),.;e ", "**", "sin", "max", "pi", "1e999"])).map("".join))
 def test_any_expression_gives_finite_rows_or_a_clear_error(expression):
     with contextlib.suppress(hon.InputError):
-        assert np.isfinite(
-            hon.FormulaProblem(expression=expression, range=(1, 2), samples=5).draw().train[1]
-        ).all()
+        assert np.isfinite(hon.FormulaProblem(expression=expression, range=(1, 2), samples=5).draw().train[1]).all()
 
 
 def test_parity_and_xor_hold_every_pattern():

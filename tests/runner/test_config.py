@@ -74,15 +74,9 @@ def test_a_digest_follows_settings_but_not_labels_or_the_number_of_runs():
     assert digest("gd") == digest({"name": "gd", "label": "mine"}, runs=3) == digest(hon.GD())
     others = [
         digest({"name": "gd", "momentum": 0.1}),
-        *(
-            digest("gd", **{k: v})
-            for k, v in {"seed": 1, "budget": 50, "dtype": "float64", "tolerance": 0}.items()
-        ),
+        *(digest("gd", **{k: v}) for k, v in {"seed": 1, "budget": 50, "dtype": "float64", "tolerance": 0}.items()),
     ]
-    chains = [
-        hon.Chain(stages=[stage], init_scale=4)
-        for stage in (hon.GD(), hon.GD(init_scale=hon.GD().init_scale))
-    ]
+    chains = [hon.Chain(stages=[stage], init_scale=4) for stage in (hon.GD(), hon.GD(init_scale=hon.GD().init_scale))]
     assert len({digest("gd"), *others, *map(digest, chains)}) == 8
 
 

@@ -137,10 +137,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_runs(home, tmp_path_factor
         try:
             local = run(home, "local", **terms)
             cluster.wait_for_workers(2, timeout=120)
-            assert (
-                run(home, "remote", scheduler=cluster.scheduler_address, progress=kill_one_midway, **terms)
-                == local
-            )
+            assert run(home, "remote", scheduler=cluster.scheduler_address, progress=kill_one_midway, **terms) == local
             assert workers[0].wait(10) < 0
         finally:
             for worker in workers:
@@ -152,9 +149,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(hon_call, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         started = time.monotonic()
-        status, _, notices = hon_call(
-            "run", "bias", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        )
+        status, _, notices = hon_call("run", "bias", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert (status, "no Dask scheduler answers" in notices) == (2, True)
     assert time.monotonic() - started < 60
     assert not (tmp_path / "results").exists()

@@ -51,7 +51,5 @@ def test_reproduce_writes_every_figure_with_its_numbers_and_a_verdict_on_each_cl
     assert {f"figure-3-{k}" for k in range(1, 12)} <= figures
     for name in figures:
         assert (tmp_path / "figures" / f"{name}.pdf").exists()
-        assert (tmp_path / "figures" / f"{name}.csv").exists() or name in {
-            f"figure-3-{k}" for k in range(1, 5)
-        }
+        assert (tmp_path / "figures" / f"{name}.csv").exists() or name in {f"figure-3-{k}" for k in range(1, 5)}
     assert (tmp_path / "report.html").read_text("utf-8").count("<img") == len(figures)

@@ -36,8 +36,7 @@ SAVED = {
     "units": CLEAN.replace("y\n", "y\nm/s,[kg]\n"),
     "footer": CLEAN + "Total,6002.25\nSource: the second day\n",
     "markdown": "| x | y |\n|---|--:|\n| 1.5 | -2 |\n| 3 | 4.25 |\n| 5 | 6000 |\n",
-    "prose": "Data:  1 Response (y = energy)\n  3 Observations\n b1 =  1  0.7\n\nData: "
-    + CLEAN.replace(",", "   "),
+    "prose": "Data:  1 Response (y = energy)\n  3 Observations\n b1 =  1  0.7\n\nData: " + CLEAN.replace(",", "   "),
 }
 
 

@@ -7,9 +7,7 @@ import pytest
 
 import hon_jax as hon
 
-TRAINERS = [
-    kind() for name, kind in hon.Trainer.catalogue().items() if kind.built_in() and name != "chain"
-] + [
+TRAINERS = [kind() for name, kind in hon.Trainer.catalogue().items() if kind.built_in() and name != "chain"] + [
     hon.Chain(stages=[{"name": "pso", "share": 0.5}, "lm"]),
     hon.GD(batch_size=7),
     hon.PSO(topology="ring", restarts=True),

@@ -48,9 +48,7 @@ def test_lm_reaches_scipys_minimum_from_the_same_start():
     expected = optimize.least_squares(errors, [0.5, 0.5, 0.5, 0.5], method="lm", xtol=1e-14, ftol=1e-14)
     start = {"v": 0.5, "w": 0.5, "bias": 0.5}
     result = hon.train(hon.PUNN(hidden=1, distortion=False), (X, Y), hon.LM(), start=start, dtype="float64")
-    np.testing.assert_allclose(
-        np.concatenate([p.ravel() for p in result.best.params.values()]), expected.x, atol=1e-6
-    )
+    np.testing.assert_allclose(np.concatenate([p.ravel() for p in result.best.params.values()]), expected.x, atol=1e-6)
     assert result.status[0] == "converged"
     assert result.evaluations[0] == 5 * result.counts[0, 2] < 300
 
@@ -73,9 +71,7 @@ def test_newtons_hessian_of_a_network_is_the_true_one():
         return jnp.mean((p[2] * X[:, 0] ** p[0] * X[:, 1] ** p[1] + p[3] - Y) ** 2) / 2
 
     ours = hon.train(network, (X, Y), hon.Newton(), start=start, **terms | {"budget": 36}).best.params
-    plain = hon.minimize(
-        loss, np.array([1.8, -0.8, 1.4, 0.1]), hon.Newton(), **terms | {"budget": 36}
-    ).best.params
+    plain = hon.minimize(loss, np.array([1.8, -0.8, 1.4, 0.1]), hon.Newton(), **terms | {"budget": 36}).best.params
     np.testing.assert_allclose(np.concatenate([p.ravel() for p in ours.values()]), plain, rtol=1e-9)
     assert plain[0] != 1.8
 
@@ -86,7 +82,11 @@ def test_pso_leaves_the_subspace_it_starts_in():
 
 def test_pso_keeps_to_its_velocity_limit():
     trainer = hon.PSO(population=10, init_scale=0.001, velocity_limit=0.01)
-    assert 0.05 < hon.minimize(sphere, np.zeros(1), trainer, budget=210).best.params[0] <= 0.2011
+    limited, free = (
+        hon.minimize(sphere, np.zeros(1), each, budget=210, runs=9)
+        for each in (trainer, trainer.replace(velocity_limit=np.inf))
+    )
+    assert np.max(limited.params) <= 0.001 + 20 * 0.01 < np.max(free.params)
 
 
 def test_de_draws_distinct_donors_uniformly():
@@ -101,9 +101,7 @@ def test_de_draws_distinct_donors_uniformly():
 def test_the_ga_keeps_its_elite(elite):
     trainer = hon.GA(population=8, mutation_rate=1, elite=elite)
     result = hon.train(hon.SigmaPi(order=1), (X, Y), trainer, budget=400, record_path=True)
-    np.testing.assert_array_equal(
-        result.last[0, 0], np.concatenate([p.ravel() for p in result.best.params.values()])
-    )
+    np.testing.assert_array_equal(result.last[0, 0], np.concatenate([p.ravel() for p in result.best.params.values()]))
 
 
 @pytest.mark.parametrize("trainer", [hon.GD, hon.PSO, hon.DE, hon.GAGD, hon.LM, hon.VarPro])
@@ -114,9 +112,7 @@ def test_bounds_hold_apart_for_exponents_and_weights(trainer):
         assert 2 <= model.params["weights"].item() <= 3
 
 
-@pytest.mark.parametrize(
-    ("trainer", "bits"), [(hon.PSO(), 6), (hon.DE(), 6), (hon.GAGD(), 6), (hon.GAGD(), 10)]
-)
+@pytest.mark.parametrize(("trainer", "bits"), [(hon.PSO(), 6), (hon.DE(), 6), (hon.GAGD(), 6), (hon.GAGD(), 10)])
 def test_one_product_unit_learns_parity(trainer, bits):
     result = hon.train(hon.PUNN(hidden=1), hon.Parity(bits=bits), trainer, budget=50_000, runs=100)
     assert result.solved.sum() >= 95

@@ -55,9 +55,7 @@ def test_runs_side_by_side_as_on_an_accelerator_agree_with_single_ones():
 def test_a_sweep_of_numbers_compiles_once():
     hon.train(hon.PUNN(), PROBLEM, hon.GD(), budget=30)
     before = set(program._programs)
-    hon.train(
-        hon.PUNN(), PROBLEM.replace(samples=55), hon.GD(learning_rate=0.02, init_scale=3), budget=90, seed=5
-    )
+    hon.train(hon.PUNN(), PROBLEM.replace(samples=55), hon.GD(learning_rate=0.02, init_scale=3), budget=90, seed=5)
     assert set(program._programs) == before
 
 
@@ -65,9 +63,7 @@ def test_a_sweep_of_numbers_compiles_once():
 def test_long_tables_in_chunks_give_the_plain_error(trainer):
     x = np.random.default_rng(1).uniform(-2, 2, (9001, 3))
     result = hon.train(hon.MLP(hidden=20), (x, x[:, :2] ** 2), trainer, budget=120, dtype="float64")
-    assert result.curve[0, -1] == pytest.approx(
-        np.mean((result.best.predict(x) - x[:, :2] ** 2) ** 2), rel=1e-10
-    )
+    assert result.curve[0, -1] == pytest.approx(np.mean((result.best.predict(x) - x[:, :2] ** 2) ** 2), rel=1e-10)
 
 
 def test_padding_is_small_and_divisible():
@@ -118,7 +114,7 @@ def test_early_stopping_keeps_the_weights_that_validate_best():
     result = hon.train(hon.MLP(hidden=12), noisy, hon.LBFGS(), runs=5)
     assert (result.status == "converged").all()
     assert result.evaluations.max() < 2000
-    assert np.median(result.train_mse / result.curve[:, -1]) > 1.5
+    assert (result.train_mse > 1.01 * result.curve[:, -1]).all()
     overfitted = hon.train(hon.MLP(hidden=12), noisy.replace(validation_share=0), hon.LBFGS(), runs=5)
     assert np.median(result.test_mse) < np.median(overfitted.test_mse) / 2
 
