@@ -9,6 +9,7 @@ from pandas.api.types import is_numeric_dtype
 
 from hon_jax.errors import at
 from hon_jax.fitting.model import Fit, Input, probabilities, read_model
+from hon_jax.problems.table import coded_inputs
 from hon_jax.report.table import csv_cell
 from hon_jax.tables import match_columns
 from hon_jax.tables.columns import fold
@@ -35,7 +36,7 @@ def predict_table(model: "Fit | Model", frame: pd.DataFrame) -> tuple[pd.DataFra
         inputs = _inputs(model, frame, remarks)
         values = model.evaluate({name: each.to_numpy() for name, each in inputs.items()}, len(frame))
     else:
-        inputs = match_columns(frame, model.input_names)
+        inputs = pd.DataFrame(coded_inputs(frame, model.input_names), frame.index)
         values = model.outputs(inputs.to_numpy())
     missing = inputs.isna().any(axis=1).to_numpy()
     undefined = ~np.isfinite(values).all(1) & ~missing

@@ -1,5 +1,7 @@
 """A table of measurements: the user's file, or one that scikit-learn ships."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +16,24 @@ from hon_jax.records import stream
 from hon_jax.settings import Whole, setting
 
 Column = str | int
+LEVEL = re.compile(r"1\+\[(.*?)=(.*)\]", re.DOTALL)
+
+
+def coded_inputs(frame: Any, names: Sequence[str]) -> np.ndarray:
+    """Rows × these inputs. A text column's level is 1 or 2, not 0 or 1: under an exponent that is a plain factor."""
+    from hon_jax.tables import fold, match_columns
+
+    levels = {name: found.groups() for name in names if name not in frame and (found := LEVEL.fullmatch(name))}
+    sources = {name: levels.get(name, (name,))[0] for name in names}
+    table = match_columns(frame, list(dict.fromkeys(sources.values())), [column for column, _ in levels.values()])
+
+    def values(name: str) -> Any:
+        column = table[sources[name]]
+        if name not in levels:
+            return column
+        return column.map({cell: 1.0 + (fold(cell) == fold(levels[name][1])) for cell in column.dropna().unique()})
+
+    return np.column_stack([values(name).to_numpy(float) for name in names])
 
 
 class TableProblem(Problem):
@@ -55,8 +75,6 @@ class TableProblem(Problem):
 
     @cached_property
     def _loaded(self) -> tuple[Sample, list[str]]:
-        import pandas as pd
-
         from hon_jax.tables import select
 
         frame = self._frame()
@@ -67,16 +85,16 @@ class TableProblem(Problem):
                 raise InputError("classification takes one target column.")
             if (self.folds or 0) > len(chosen.inputs):
                 raise InputError(f"{len(chosen.inputs)} rows are too few for {self.folds} folds.")
-        # A level is coded 1 or 2, not 0 or 1: under an exponent that is a plain factor.
-        levels = pd.get_dummies(chosen.inputs, prefix_sep="=", drop_first=True, dtype=float)
-        coded = levels.columns.difference(chosen.inputs.columns)
-        levels[coded] += 1
-        names = tuple(f"1+[{name}]" if name in coded else name for name in levels.columns)
+        names: list[str] = []
+        for name, column in chosen.inputs.items():
+            names += (
+                [name] if column.dtype.kind == "f" else [f"1+[{name}={level}]" for level in sorted(set(column))[1:]]
+            )
         y, classes = chosen.targets.to_numpy(), np.array([])
         if chosen.classify:
             classes, y = np.unique(y.ravel().astype(str), return_inverse=True)
-        rows, target_names = (levels.to_numpy(float), y), tuple(chosen.targets.columns)
-        sample = Sample(rows, None, None, names, target_names, tuple(classes.tolist()), scale=True)
+        rows, target_names = (coded_inputs(chosen.inputs, names), y), tuple(chosen.targets.columns)
+        sample = Sample(rows, None, None, tuple(names), target_names, tuple(classes.tolist()), scale=True)
         return sample.checked(), list(dict.fromkeys([*frame.attrs.get("notices", []), *chosen.notices]))
 
     def content(self) -> bytes:

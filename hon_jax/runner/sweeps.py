@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import PurePath
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -97,6 +98,9 @@ def names(entries: Sequence[tuple[Component, Mapping[str, Any], dict[str, Any]]]
             differing = {
                 key: value for key, value in settings[k].items() if any(settings[j].get(key) != value for j in group)
             }
+            differing = {key: value for key, value in differing.items() if value not in (None, [], {})}
+            if isinstance(differing.get("path"), str):
+                differing["path"] = PurePath(differing["path"]).name
             found[k] = Name(base, differing | found[k].marks, found[k].swept)
     seen: Counter[str] = Counter()
     for k, name in enumerate(found):

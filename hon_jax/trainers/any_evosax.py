@@ -41,7 +41,9 @@ class Evosax(Trainer):
             name for name, each in arguments.items() if isinstance(each.default, int) or each.default is each.empty
         ]
         numeric = [name for name in numeric if name not in ("population_size", "solution")]
-        given = {key: value for key, value in self.settings.items() if key in numeric}
+        given: dict[str, Any] = {key: value for key, value in self.settings.items() if key in numeric}
+        if "sampling_fn" in arguments:
+            given["sampling_fn"] = lambda key: objective.draw(key, 1)[0]
         with jax.ensure_compile_time_eval():
             algorithm = self._class()(
                 population_size=self.population, solution=jnp.zeros(objective.size, objective.dtype), **given

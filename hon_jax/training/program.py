@@ -84,11 +84,13 @@ class Program:
 
         # Flat arguments and results, so that a stored program needs none of the trainer's classes.
         def advance(*flat: Any) -> list[Any]:
-            orders, task, log, attempt = jax.tree.unflatten(inputs, flat)
+            orders, task, log, plain = jax.tree.unflatten(inputs, flat)
+            attempt = jax.tree.map(_with_keys, plain, first)
             steps, log, new, *rest = loop.advance(Orders(*orders), task, log, attempt)
-            return jax.tree.leaves((steps, log, new, new.tally.weights, *rest))
+            return jax.tree.leaves((steps, log, _without_keys(new), new.tally.weights, *rest))
 
-        attempt = jax.eval_shape(loop.begin, Orders(*orders), task, log.tally.counts)
+        first = jax.eval_shape(loop.begin, Orders(*orders), task, log.tally.counts)
+        attempt = jax.eval_shape(_without_keys, first)
         leaves, inputs = jax.tree.flatten((orders, task, log, attempt))
         shapes = [jax.ShapeDtypeStruct((width,) * (width > 1) + a.shape, a.dtype) for a in leaves]
         self._traced = jax.jit(jax.vmap(advance) if width > 1 else advance).trace(*shapes)
@@ -129,6 +131,19 @@ class Program:
                 stacked = jax.device_get(self._compiled(*map(np.stack, zip(*padded, strict=True))))
                 answers = [map(np.asarray, lane) for lane in zip(*stacked, strict=True)][: len(lanes)]
             return [jax.tree.unflatten(self._outputs, answer) for answer in answers]
+
+
+def _is_key(leaf: Any) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _without_keys(state: Any) -> Any:
+    """A state may hold random keys, which NumPy cannot."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, state)
+
+
+def _with_keys(leaf: Any, like: Any) -> Any:
+    return jax.random.wrap_key_data(leaf, dtype=like.dtype) if _is_key(like) else leaf
 
 
 _programs: OrderedDict[Hashable, Program] = OrderedDict()

@@ -105,3 +105,16 @@ def test_a_table_with_zeros_trains_and_is_reported_in_its_units(table, trainer):
         assert result.train_mse[run] == pytest.approx(np.mean((formula(*x.T) - y[:, 0]) ** 2), rel=1e-8)
         assert result.curve[run, -1] == pytest.approx(result.train_mse[run], rel=1e-2)
         assert model.input_scale[0] == pytest.approx(np.exp(np.log(x[:, 0]).mean()))
+
+
+def test_a_text_column_is_a_factor_that_predict_codes_again(tmp_path, hon_call):
+    rows = [
+        (kind, k * k / 7 + 1, (k * k / 7 + 1) * factor)
+        for k in range(12)
+        for kind, factor in zip("abc", (1, 2, 5), strict=True)
+    ]
+    (tmp_path / "t.csv").write_text("kind,size,y\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
+    hon.train(hon.PUNN(hidden=1), hon.TableProblem(path="t.csv"), hon.VarPro()).best.save("m.json")
+    (tmp_path / "new.csv").write_text("Size;Kind\n3;C\n3;a\n3;b\n")
+    lines = hon_call("predict", "m.json", "new.csv")[1].splitlines()[1:]
+    assert [float(line.split(",")[-1]) for line in lines] == pytest.approx([15, 3, 6], rel=1e-3)

@@ -121,22 +121,25 @@ def test_one_product_unit_learns_parity(trainer, bits):
 
 
 def test_relative_entropy_reaches_logistic_regression():
-    from sklearn.linear_model import LogisticRegression
-
     labels = X[:, 0] + rng.normal(0, 0.5, 40) > 1.2
-    expected = LogisticRegression(C=1e12, tol=1e-10).fit(X, labels)
+    margins = np.c_[X, np.ones(40)] * (2 * labels[:, None] - 1)
+    expected = optimize.minimize(
+        lambda w: np.logaddexp(0, -margins @ w).mean(), np.zeros(3), jac="3-point", tol=1e-10
+    ).x
     network, terms = (
         hon.SigmaPi(order=1, output="logistic"),
         {"dtype": "float64", "budget": 600, "record_path": True},
     )
     result = hon.train(network, (X, labels * 1.0), hon.Newton(), cost="relative_entropy", **terms)
-    np.testing.assert_allclose(result.last[0, 0], np.r_[expected.coef_[0], expected.intercept_], atol=1e-4)
+    np.testing.assert_allclose(result.last[0, 0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
     "trainer",
     [
         hon.Optax(algorithm="polyak_sgd"),
+        hon.Optax(algorithm="noisy_sgd", settings={"key": 0, "eta": 1e-4}),
+        hon.Evosax(algorithm="SV_CMA_ES", population=8, settings={"num_populations": 2}),
         hon.Optax(algorithm="adamw", settings={"b1": 0.5}),
         hon.Evosax(algorithm="snes", settings={"std_init": 0.2}),
     ],
