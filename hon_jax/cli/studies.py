@@ -32,13 +32,13 @@ def _progress(title: str) -> Iterator[Callable[..., None]]:
 
 
 def _show(study: Any) -> None:
-    from hon_jax.report.study import overview
+    from hon_jax.report.study import overviews
     from hon_jax.report.table import brief
 
     summary, formulas = study.rows["summary"], {best["problem"]: best for best in study.manifest["formulas"]}
-    for problem in dict.fromkeys(row["problem"] for row in summary):
+    for problem, table in overviews(summary).items():
         results.print(problem, style="bold underline", soft_wrap=True)
-        print_table(overview([row for row in summary if row["problem"] == problem]))
+        print_table(table)
         if best := formulas.get(problem):
             results.print(
                 f"Best ({best['network']} by {best['trainer']}, train mse {brief(best['train_mse'])}):",

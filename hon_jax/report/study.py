@@ -44,6 +44,12 @@ def overview(summary: Rows, full: bool = False) -> Table:
     return Table.of(map(line, summary))
 
 
+def overviews(summary: Rows, full: bool = False) -> dict[str, Table]:
+    """One for each problem."""
+    problems = dict.fromkeys(row["problem"] for row in summary)
+    return {name: overview([row for row in summary if row["problem"] == name], full) for name in problems}
+
+
 def _fixed_budgets(summary: Rows) -> Table:
     def interval(row: Mapping[str, Any], share: float) -> str:
         middle, low, high = (brief(row[f"mse_at_{100 * share:.0f}_percent{end}"]) for end in ("", "_low", "_high"))
@@ -105,6 +111,7 @@ def write_study(
         missing=missing,
         contests=contests,
         tables=tables,
+        by_problem=overviews(rows["summary"], full=True),
         pictures=pictures,
         level=f"{LEVEL:.0%}",
         gradient_cost=GRADIENT_COST,

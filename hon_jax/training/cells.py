@@ -65,7 +65,11 @@ class Cell:
 
     def programs(self, place: Place) -> list[Program]:
         """Trace, without compiling or training: this raises `InputError` for all that cannot work."""
-        return list(self.course(0, place).programs(self.trainer))
+        course = self.course(0, place)
+        programs = list(course.programs(self.trainer))
+        if course.growth and course.growth.extend(self.terms.budget - programs[0].first_cost + 1) is None:
+            raise InputError("choosing a term costs 1 for each that there is, which leaves no budget to train it.")
+        return programs
 
     def record(self, run: int, course: Course, seconds: float, compile_seconds: float) -> Run:
         solved, fields = self.outcome(course)

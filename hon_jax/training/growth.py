@@ -5,7 +5,7 @@ import numpy as np
 from hon_jax.networks.base import HEAD
 from hon_jax.training.setups import Setup
 
-MOST_ROUNDS_AHEAD = 4  # a round gets at least this fraction's worth of the budget that is left
+MOST_ROUNDS_AHEAD = 4  # a round may spend a quarter of the budget that is left, or more near the end
 NEEDLESS = 1e-3  # a term is dropped if it is worth less than this share of the term just added
 NOTHING = 1e-12
 

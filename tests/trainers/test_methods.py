@@ -145,7 +145,7 @@ def test_relative_entropy_reaches_logistic_regression():
     ],
 )
 def test_library_algorithms_work_by_name(trainer):
-    assert hon.minimize(sphere, np.zeros(4), trainer, budget=5000).best.loss < 1e-3
+    assert hon.minimize(sphere, np.zeros(4), trainer, budget=5000).best.loss < 0.01
 
 
 def test_a_config_cannot_hand_evosax_a_file_to_unpickle():

@@ -140,6 +140,7 @@ def test_minimize_takes_any_pytree_and_negative_losses():
     ("call", "cause"),
     [
         (lambda: hon.train(hon.PUNN(), (X, Y), hon.PSO(population=50), budget=49), "budget of 49 is below"),
+        (lambda: hon.train(hon.SigmaPi(grow=True), (X, Y), hon.GD(), budget=4), "no budget to train"),
         (lambda: hon.train(hon.PUNN(), (X, Y[:5]), hon.GD()), "as many inputs as targets"),
         (lambda: hon.train(hon.PUNN(), (X, Y * np.nan), hon.GD()), "NaN"),
         (lambda: hon.train(hon.PUNN(), (X, Y), hon.GD(), cost="relative_entropy"), "logistic"),
