@@ -22,7 +22,7 @@ from hon_jax.runner.store import FORMAT, Notify, Store, print_notice
 from hon_jax.runner.study import MANIFEST, Study, assemble, read_manifest
 from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.program import Place
-from hon_jax.training.workers import local_places, run_blocks
+from hon_jax.training.workers import in_blocks, local_places, run_blocks
 from hon_jax.versions import versions
 
 Progress = Callable[[float], None]
@@ -168,11 +168,9 @@ def _train(
     blocks = []
     for planned in {each.digest: each for each in sorted(cells, key=lambda each: each.cell.terms.runs)}.values():
         if missing := _missing(planned, stored):
-            size = max(
-                place.width,
-                min(RUNS_A_BLOCK, WORK_A_BLOCK // planned.cell.fresh().work(place), -(-len(missing) // 3)),
-            )
-            blocks += [(k // size, planned, missing[k : k + size]) for k in range(0, len(missing), size)]
+            cell = planned.cell.fresh()
+            size = min(RUNS_A_BLOCK, WORK_A_BLOCK // cell.work(place), -(-len(missing) // 3))
+            blocks += [(k, planned, runs) for k, runs in enumerate(in_blocks(missing, size, cell.programs(place)))]
     # Every cell's first block comes first: threads then compile different cells, and a partial report has all.
     blocks.sort(key=lambda block: block[0])
     done, total = [0.0] * len(blocks), sum(len(runs) for _, _, runs in blocks)

@@ -39,6 +39,11 @@ class Trainer(Component):
     )
     share: float | None = setting(None, "As a stage of a chain: its share of the budget.", host=True, gt=0, le=1)
 
+    @property
+    def shares_steps(self) -> bool:
+        """Whether a step has no branches or inner loops, so that small runs gain from taking it in one `vmap`."""
+        return False
+
     def members(self, size: int) -> int:
         """How many first weight vectors it takes, for a search in `size` dimensions."""
         return getattr(self, "population", None) or 1

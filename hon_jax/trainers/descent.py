@@ -27,6 +27,10 @@ class Descent(Trainer):
         ge=1,
     )
 
+    @property
+    def shares_steps(self) -> bool:
+        return self.batch_size is None
+
     def transformation(self) -> Any:
         """An optax gradient transformation."""
         raise NotImplementedError

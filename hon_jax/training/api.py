@@ -17,7 +17,7 @@ from hon_jax.records import Run, Runs
 from hon_jax.trainers.base import Cost, Trainer
 from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.cells import Cell, LossCell, NetworkCell, Terms
-from hon_jax.training.workers import local_places, run_blocks
+from hon_jax.training.workers import in_blocks, local_places, run_blocks
 
 BLOCKS_A_PLACE = 16  # enough to even out runs of unequal length
 Start = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -122,7 +122,6 @@ def _dtype_name(dtype: Any) -> Any:
 def _run(cell: Cell, name: str) -> list[Run]:
     places, runs = local_places(), range(cell.terms.runs)
     with at(name), one_blas_thread():
-        cell.programs(places[0])
-        size = max(places[0].width, len(runs) // (BLOCKS_A_PLACE * len(places)))
-        blocks = [(cell, runs[k : k + size]) for k in runs[::size]]
+        size = len(runs) // (BLOCKS_A_PLACE * len(places))
+        blocks = [(cell, block) for block in in_blocks(runs, size, cell.programs(places[0]))]
         return [run for _, records in sorted(run_blocks(blocks, places)) for run in records]

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +21,8 @@ from hon_jax.training import disk_cache
 from hon_jax.training.loop import Log, Loop, Orders, Task
 
 MOST_PROGRAMS = 512
+# A step of so few rows × weights is mostly XLA's overhead, which several runs can share.
+SMALL_STEP, SMALL_RUNS_TOGETHER = 3000, 4
 # Unless told otherwise, XLA leaves half of an AVX-512 register unused.
 CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 if jax.__version_info__ < (0, 12):  # these drop `stored` too early, and cannot merge a small loop that still has it
@@ -29,7 +31,7 @@ if jax.__version_info__ < (0, 12):  # these drop `stored` too early, and cannot 
 
 @dataclass(frozen=True)
 class Place:
-    """Where runs are computed. A CPU core takes one at a time; an accelerator takes many in one `vmap`."""
+    """Where runs are computed. An accelerator takes `width` runs in one `vmap`; a CPU core, mostly one."""
 
     device: Any
     width: int = 1
@@ -69,6 +71,8 @@ class Program:
         started = time.perf_counter()
         self.place, self.dtype, self._cache_key = place, task.starts.dtype, cache_key
         self._loss = loss  # keeps a user's function alive, and with it the id in its key
+        small = isinstance(loss, NetworkLoss) and len(task.data.share) * task.starts.size <= SMALL_STEP
+        self.width = max(place.width, SMALL_RUNS_TOGETHER if small and trainer.shares_steps else 1)
         self.pace = 0.0
         """Evaluations a second, as last measured."""
         self._lock = threading.Lock()
@@ -80,7 +84,7 @@ class Program:
         self._unreported = time.perf_counter() - started
 
     def _trace(self, loop: Loop, task: Task, log: Log) -> tuple[int, int, Any]:
-        orders, width = np.zeros(len(Orders._fields), "int32"), self.place.width
+        orders, width = np.zeros(len(Orders._fields), "int32"), self.width
 
         # Flat arguments and results, so that a stored program needs none of the trainer's classes.
         def advance(*flat: Any) -> list[Any]:
@@ -120,17 +124,17 @@ class Program:
             seconds, self._unreported = self._unreported, 0.0
         return seconds
 
-    def __call__(self, calls: Sequence[Any]) -> list[Any]:
-        """Advance up to `place.width` runs. NumPy goes in and comes out."""
-        lanes, width = [jax.tree.leaves(call) for call in calls], self.place.width
+    def __call__(self, calls: Mapping[int, Any]) -> dict[int, Any]:
+        """Advance runs, by their numbers. Each keeps to its own lane, whatever the others. NumPy in and out."""
+        flat = {run: jax.tree.leaves(call) for run, call in calls.items()}
         with arithmetic(self.dtype, self.place.device):
-            if width == 1:
-                answers = [map(np.asarray, self._compiled(*lane)) for lane in lanes]
+            if self.width == 1:
+                answers = {run: [np.asarray(a) for a in self._compiled(*leaves)] for run, leaves in flat.items()}
             else:
-                padded = [*lanes, *[lanes[-1]] * (width - len(lanes))]
-                stacked = jax.device_get(self._compiled(*map(np.stack, zip(*padded, strict=True))))
-                answers = [map(np.asarray, lane) for lane in zip(*stacked, strict=True)][: len(lanes)]
-            return [jax.tree.unflatten(self._outputs, answer) for answer in answers]
+                lanes = [flat.get(min(flat) // self.width * self.width + k, flat[min(flat)]) for k in range(self.width)]
+                stacked = [np.asarray(a) for a in self._compiled(*map(np.array, zip(*lanes, strict=True)))]
+                answers = {run: [a[run % self.width, ...] for a in stacked] for run in flat}
+        return {run: jax.tree.unflatten(self._outputs, answer) for run, answer in answers.items()}
 
 
 def _is_key(leaf: Any) -> bool:

@@ -7,6 +7,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import jax
@@ -14,7 +16,7 @@ import jax
 from hon_jax.records import Run
 from hon_jax.training.blas import one_blas_thread
 from hon_jax.training.cells import Cell
-from hon_jax.training.program import Place, Program
+from hon_jax.training.program import SMALL_RUNS_TOGETHER, Place, Program
 
 RUNS_ON_ACCELERATOR = 32
 Block = tuple[Cell, Sequence[int]]
@@ -31,38 +33,44 @@ def local_places() -> list[Place]:
 def run_block(
     cell: Cell, runs: Sequence[int], place: Place, check: Callable[[int], None] = lambda _: None
 ) -> list[Run]:
-    """Train these runs, `place.width` at a time. `check` is told the evaluations of each call, and may raise."""
-    groups = (runs[k : k + place.width] for k in range(0, len(runs), place.width))
+    """Train these runs. `check` is told the evaluations of each call, and may raise."""
+    width = max(place.width, SMALL_RUNS_TOGETHER)
+    groups = (list(group) for _, group in groupby(runs, lambda run: run // width))
     with one_blas_thread():
         return [record for group in groups for record in _side_by_side(cell, group, place, check)]
 
 
 def _side_by_side(cell: Cell, runs: Sequence[int], place: Place, check: Callable[[int], None]) -> list[Run]:
     started, waited, compiling = time.perf_counter(), 0.0, 0.0
-    courses = [cell.course(run, place) for run in runs]
-    steps = [course.run(cell.trainer, cell.starts) for course in courses]
-    answers: dict[int, Any] = dict.fromkeys(range(len(runs)))
+    courses = {run: cell.course(run, place) for run in runs}
+    steps = {run: course.run(cell.trainer, cell.starts) for run, course in courses.items()}
+    answers: dict[int, Any] = dict.fromkeys(runs)
     while answers:
-        calls: dict[Program, dict[int, Any]] = defaultdict(dict)
-        for lane, answer in answers.items():
-            try:
-                program, call = steps[lane].send(answer)
-                calls[program][lane] = call
-            except StopIteration:
-                pass
+        waiting: dict[Program, dict[int, Any]] = defaultdict(dict)
+        for run, answer in answers.items():
+            with suppress(StopIteration):
+                program, call = steps[run].send(answer)
+                waiting[program][run] = call
         answers = {}
-        for program, lanes in calls.items():
+        for program, calls in waiting.items():
             asked = time.perf_counter()
             program.compile()
             compiling += program.compile_seconds()
             ready = time.perf_counter()
-            answers |= zip(lanes, program(list(lanes.values())), strict=True)
-            spent = [int(answers[lane][1].tally.spent) - courses[lane].spent for lane in lanes]
+            answers |= program(calls)
+            spent = [int(answers[run][1].tally.spent) - courses[run].spent for run in calls]
             program.pace = max(spent) / max(time.perf_counter() - ready, 1e-6)
             waited += ready - asked
             check(sum(spent))
     seconds = (time.perf_counter() - started - waited) / len(runs)
-    return [cell.record(run, c, seconds, compiling / len(runs)) for run, c in zip(runs, courses, strict=True)]
+    return [cell.record(run, course, seconds, compiling / len(runs)) for run, course in courses.items()]
+
+
+def in_blocks(runs: Sequence[int], size: int, programs: Sequence[Program]) -> list[Sequence[int]]:
+    """Blocks of about this size that fill the programs' lanes."""
+    width = max(program.width for program in programs)
+    size = max(size // width, 1) * width
+    return [runs[k : k + size] for k in range(0, len(runs), size)]
 
 
 def run_blocks(

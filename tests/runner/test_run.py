@@ -140,7 +140,7 @@ def test_changed_data_is_not_served_stale_and_earlier_results_are_kept(config, t
 
 def test_a_damaged_block_is_named_and_computed_again(config, trained):
     folder, notices = run(config).folder, []
-    first, victim = runs_csv(folder), blocks_in(folder)[0]
+    first, victim = runs_csv(folder), next(path for path in blocks_in(folder) if path.name == "runs-2-3.json.gz")
     victim.write_bytes(victim.read_bytes()[:-9])
     assert hon.load(folder, notices.append).missing == 2
     run(config, notify=notices.append)
