@@ -53,6 +53,7 @@ if __name__ == "__main__":
         "laws": lambda: laws.measure(given.data),
         "division": division.measure,
         "real-tables": lambda: real_tables.measure(given.data),
+        "textbook": lambda: real_tables.textbook(given.data),
         "plain": families.against_plain,
         "scikit-learn": families.against_scikit_learn,
         "pairs": families.every_pair,

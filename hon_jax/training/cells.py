@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from hon_jax.errors import InputError
 from hon_jax.networks.base import Network
 from hon_jax.problems.base import Problem
 from hon_jax.records import Run, stream
