@@ -36,7 +36,7 @@ def write(name: str, rows: list[dict[str, Any]]) -> None:
     table = f"{Table.of(rows).markdown()}\n*{machine()}.*\n".replace("\\_", "_")
     print(f"{name}\n{table}", flush=True)
     between = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(between.sub(lambda _: table, PAGE.read_text("utf-8")), "utf-8")
+    PAGE.write_text(between.sub(lambda _: table, PAGE.read_text("utf-8"), count=1), "utf-8")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class GAGD(Rates, GA):
     blend: float = redefault(GA, "blend", 0.3)
     mutation_rate: float = redefault(GA, "mutation_rate", 0.2)
     momentum: float = redefault(Rates, "momentum", 0.9)
-    seeds: Whole = setting(2, "How many members go on.", ge=1, le=10**4)
+    seeds: Whole = setting(4, "How many members go on.", ge=1, le=10**4)
     ga_share: float = setting(0.35, "The GA's share of the budget.", gt=0, lt=1)
 
     def sequence(self) -> Sequence[Trainer]:
