@@ -44,8 +44,8 @@ class Trainer(Component):
         """Whether a step has no branches or inner loops, so that small runs gain from taking it in one `vmap`."""
         return False
 
-    def members(self, size: int) -> int:
-        """How many first weight vectors it takes, for a search in `size` dimensions."""
+    def members(self) -> int:
+        """How many first weight vectors it takes."""
         return getattr(self, "population", None) or 1
 
     def init(self, key: Array, objective: Objective, starts: Array) -> Any:

@@ -75,8 +75,8 @@ class Course:
                 yield from self.programs(stage, budget * (stage.share or 1))
         if not trainer.sequence():
             size = len(self.setup.definition.free)
-            require_memory(trainer.members(size) * size * 64, "its population")
-            program = self._program(trainer, self._task(trainer, np.zeros((trainer.members(size), size))))
+            require_memory(trainer.members() * size * 64, "its population")
+            program = self._program(trainer, self._task(trainer, np.zeros((trainer.members(), size))))
             require_memory(program.state_bytes * 8, f"its state for {size:,} weights")
             if program.first_cost > round(budget):
                 raise InputError(
@@ -138,7 +138,7 @@ class Course:
     def _with_starts(self, trainer: Trainer, handed: Members) -> Task:
         """Random members, of which the first are replaced by those handed on and those that the user gave."""
         loss, size = self.setup.definition, len(self.setup.definition.free)
-        task = self._task(trainer, self.weight_stream.random((trainer.members(size), size)))
+        task = self._task(trainer, self.weight_stream.random((trainer.members(), size)))
         starts = task.space.low + (task.space.high - task.space.low) * task.starts
         if handed is not None:
             handed = _distinct(handed, len(starts))
