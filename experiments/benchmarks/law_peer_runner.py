@@ -33,11 +33,18 @@ def operon(X: np.ndarray, y: np.ndarray, seconds: int, seed: int) -> list[str]:
 
 
 def pysr(X: np.ndarray, y: np.ndarray, seconds: int, seed: int) -> list[str]:
+    import sympy
     from pysr import PySRRegressor
 
+    functions = ["exp", "log", "sin", "cos", "tanh"]
     model = PySRRegressor(
         binary_operators=["+", "-", "*", "/"],
-        unary_operators=["square", "sqrt", "exp", "log", "sin", "cos", "tanh"],
+        unary_operators=["square", "sqrt", *functions],
+        nested_constraints=dict.fromkeys(
+            functions, dict.fromkeys(functions, 0)
+        ),  # PySR's guide to tuning advises this.
+        extra_sympy_mappings={name: sympy.Function(name) for name in functions},  # SymPy may take minutes over its own.
+        turbo=True,
         maxsize=MAX_SIZE,
         niterations=10**5,
         timeout_in_seconds=seconds,

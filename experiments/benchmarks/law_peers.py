@@ -1,11 +1,11 @@
 """Operon and PySR on a sample of the laws of `recovery`, for the same time as the fit and for thirty times as long.
 
-    python experiments/benchmarks/law_peers.py DATA [--sample 8] [--seed 0] [--python PEER=PROGRAM ...]
+    python experiments/benchmarks/law_peers.py DATA [--sample 20] [--seed 0] [--python PEER=PROGRAM ...]
 
-Each peer runs on one core, in a process of its own under the Python that has it: `pip install pyoperon`, and PySR from
-conda-forge. They get 1,000 rows without noise, and the functions of the laws. A peer's time is the fit's CPU
-time on that law, rounded up to whole seconds. PySR's compiling is not counted. A peer has recovered
-a law if any formula on its final front has the true form, whereas the fit gives one answer.
+Each peer runs on one core, in a process of its own under the Python that has it: `pip install pyoperon`, and PySR 0.16
+from conda-forge. They get 200 rows without noise, and the functions of the laws. A peer's time is the fit's CPU time on
+that law, rounded up to whole seconds, or thirty times that. PySR's compiling is not counted. A peer has recovered a law
+if any formula on its final front has the true form, whereas the fit gives one answer.
 """
 
 import json
@@ -28,7 +28,8 @@ from hon_jax.report.table import Table
 
 MULTIPLES = (1, 30)
 LISTS = ("Feynman", "bonus", "other fields")
-PEER_ROWS = 1000  # Without noise, more rows would only slow a peer down.
+SAMPLE = 20
+PEER_ROWS = 200  # Without noise, more rows would only slow a peer down.
 RUNNER = Path(__file__).with_name("law_peer_runner.py")
 
 
@@ -58,10 +59,11 @@ def holds_the_law(front: list[str], known: KnownLaw) -> bool:
     return False
 
 
-def measure(data: Path, pythons: dict[str, str], sample: int = 8, seed: int = 0) -> list[dict]:
+def measure(data: Path, pythons: dict[str, str], sample: int = SAMPLE, seed: int = 0) -> list[dict]:
     lists = all_lists(data)
     laws = [known for name in LISTS for known in lists[name]]
     laws = [laws[k] for k in np.random.default_rng(seed).choice(len(laws), sample, replace=False)]
+    recovery.attempt(laws[0], 0.0, seed)  # The first fit imports SciPy.
     ours = [recovery.attempt(known, 0.0, seed) for known in laws]
 
     def row(method: str, seconds: list[float], found: list[bool]) -> dict:
@@ -71,7 +73,7 @@ def measure(data: Path, pythons: dict[str, str], sample: int = 8, seed: int = 0)
     rows = [row("hon fit", [each.seconds for each in ours], [each.is_recovered for each in ours])]
     for peer, python in pythons.items():
         for multiple in MULTIPLES:
-            seconds = [math.ceil(multiple * each.seconds) for each in ours]
+            seconds = [multiple * math.ceil(each.seconds) for each in ours]
             found = fronts(peer, python, list(zip(laws, seconds, strict=True)), seed)
             rows.append(row(f"{peer}, {multiple}× the time", seconds, list(map(holds_the_law, found, laws))))
     return rows
@@ -85,7 +87,7 @@ def pythons_of(pairs: list[str] | None) -> dict[str, str]:
 def main(
     data: Path,
     *,
-    sample: int = 8,
+    sample: int = SAMPLE,
     seed: int = 0,
     python: Annotated[list[str] | None, cyclopts.Parameter(negative=())] = None,
 ) -> None:

@@ -4,7 +4,7 @@ The sum is searched first. Imitating a layered law with ever more powers is slow
 imitation, the layered search gets a turn after each of its terms. A true sum so costs little more than it would alone.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
@@ -17,23 +17,33 @@ from hon_jax.fitting.forms.power_products import PowerTerms
 from hon_jax.fitting.layered import constants
 from hon_jax.fitting.layered.closed_forms import closed_forms
 from hon_jax.fitting.layered.complexity import complexity_of_law
-from hon_jax.fitting.layered.evaluator import evaluate
 from hon_jax.fitting.layered.expression import BARE, Expression, all_units
 from hon_jax.fitting.layered.finishing import finished_law
-from hon_jax.fitting.layered.judgement import Finalist, Verdict, best_of, finished, linearized, refitted, verdict_on
+from hon_jax.fitting.layered.judgement import (
+    Verdict,
+    best_of,
+    finished,
+    is_better,
+    linearized,
+    only_fits_heavy_rows,
+    predicts_better,
+    refitted,
+    verdict_on,
+)
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.misfit import leaves_structure
 from hon_jax.fitting.layered.numbers import is_simple_exponent
 from hon_jax.fitting.layered.search import Search
-from hon_jax.fitting.layered.table import Table, likeliest_inputs, prepared, usable_inputs
+from hon_jax.fitting.layered.table import Table, inputs_for_laws, origins_for_laws, prepared, shuffled, usable_inputs
 from hon_jax.fitting.layered.translation import expression_of
-from hon_jax.fitting.likelihoods import ABSOLUTE, LIKELIHOODS, Likelihood
+from hon_jax.fitting.likelihoods import LIKELIHOODS, Likelihood
 from hon_jax.fitting.options import FitOptions
 from hon_jax.fitting.rows import Target, TrainingRows
 from hon_jax.fitting.scores import residuals_on_scale
-from hon_jax.fitting.search.constants import MAX_SELECTION_ROWS, POOR_R2
+from hon_jax.fitting.search.constants import MAX_SELECTION_ROWS, MAX_SIMPLE_VALUE, POOR_R2
 from hon_jax.fitting.search.selection import Contender
 from hon_jax.fitting.single_law import GivenStarts, fit_law
+from hon_jax.fitting.stepwise.law import Champion, empirical_law
 from hon_jax.models.law import Law
 
 
@@ -51,16 +61,23 @@ def best_law(
     if _is_exact(plain):
         return plain
     if is_wide:
-        contest.names = likeliest_inputs(rows, names, formula.variables(plain.tree()), residuals_on_scale(plain, rows))
+        contest.names = inputs_for_laws(rows, names, formula.variables(plain.tree()), residuals_on_scale(plain, rows))
     is_search_needless = options.effort == 1 and not contest.is_ahead and contest.is_needless_beside(plain)
     layered = contest.against(plain, searches=not is_search_needless)
     if layered is None and contest.is_ahead:  # The sum was cut short for a formula that has not held up.
         plain = fit_law(rows, target, options, should_stop=deadline.ends_the_search)
-    return layered or plain
+    champion = layered or Champion(plain)
+    return empirical_law(champion, rows, options, likelihoods, deadline) or champion.law
 
 
 def _has_simple_exponents(law: Law) -> bool:
     return all(is_simple_exponent(exponent) for term in law.terms for exponent in term.exponents.values())
+
+
+def _is_power_law(law: Law) -> bool:
+    """Tell whether a sum has at most one term, whose powers are not so steep as to suggest an exponential."""
+    exponents = [each for term in law.terms for each in term.exponents.values()]
+    return len(law.terms) <= 1 and all(abs(each) <= MAX_SIMPLE_VALUE for each in exponents)
 
 
 def _is_exact(law: Law) -> bool:
@@ -102,14 +119,11 @@ class _Contest:
 
     @cached_property
     def shuffled(self) -> TrainingRows:
-        order = self.random.permutation(len(self.rows))
-        return self.rows.take(
-            np.roll(order, -np.argmax(self.rows.y[order] != 0))
-        )  # Each sample needs a nonzero target.
+        return shuffled(self.rows, self.random)
 
     @cached_property
     def all_rows(self) -> Table:
-        return prepared(self.shuffled, self.names)
+        return prepared(self.shuffled, origins_for_laws(self.rows, self.names))
 
     @cached_property
     def table(self) -> LeastSquares:
@@ -137,7 +151,7 @@ class _Contest:
     def is_needless_beside(self, plain: Law) -> bool:
         """Tell whether a sum leaves only noise, and is so plain that no layered formula is likely to be simpler."""
         n_terms, exponents = len(plain.terms), [each for term in plain.terms for each in term.exponents.values()]
-        is_plain = n_terms <= 1 or all(abs(each) in constants.PLAIN_EXPONENTS for each in exponents)
+        is_plain = _is_power_law(plain) or all(abs(each) in constants.PLAIN_EXPONENTS for each in exponents)
         is_poor = (plain.r2 or 0) < constants.MIN_R2_WITHOUT_SEARCH and len(
             self.rows
         ) >= constants.MIN_ROWS_FOR_HIDDEN_WAVE
@@ -149,7 +163,7 @@ class _Contest:
         best = self.search.archive.best
         return best.size > n_terms + 1 or not best.looks_like_a_law or _is_sum_of_powers(best.fitted.expression)
 
-    def against(self, plain: Law, *, searches: bool) -> Law | None:
+    def against(self, plain: Law, *, searches: bool) -> Champion | None:
         """Return the law that beats this sum, if there is one: a closed form of it, or what a whole search finds."""
         if not searches and len(plain.terms) + bool(plain.bias) == 1 and _has_simple_exponents(plain):
             return None
@@ -167,9 +181,9 @@ class _Contest:
             return None
         of_plain = self._verdict_on(plain, as_expression)
         saved = max(of_plain.complexity - finalist.verdict.complexity, 0)
-        if not _is_better(finalist.verdict, of_plain, 0 if len(plain.terms) > 1 and saved else constants.MARGIN):
+        if not is_better(finalist.verdict, of_plain, 0 if saved and not _is_power_law(plain) else constants.MARGIN):
             return None
-        if self.rows.is_weighted and not plain.terms and self._only_fits_heavy_rows(finalist):
+        if self.rows.is_weighted and not plain.terms and only_fits_heavy_rows(finalist, self.table):
             return None
         if any(term.units for term in finalist.expression):
             law = finished_law(finalist, self.all_rows, self.rows, self.target.name, self.random)
@@ -178,11 +192,11 @@ class _Contest:
         if law is None or (plain.terms and (law.r2 or 0) < POOR_R2):  # Many small effects predict better.
             return None
         # Being simpler speaks for a law. But an imitation is only there to predict, so it must fit better.
-        fits_better = _is_better(finalist.verdict, of_plain, constants.MARGIN + saved)
+        fits_better = predicts_better(finalist.verdict, of_plain)
         is_poor = (plain.r2 or 0) < POOR_R2
         if not fits_better and (is_poor or leaves_structure(law, self.rows.sample(self.random), self.names)):
             return None
-        return law
+        return Champion(law, finalist.verdict.complexity)
 
     def _searched(self, start: Expression | None) -> list[Expression]:
         if start is not None:
@@ -199,13 +213,6 @@ class _Contest:
             verdicts.append(finished(refitted(as_expression, table, likelihood), table).verdict)
         return min(verdicts, key=lambda each: each.criterion(1.0))
 
-    def _only_fits_heavy_rows(self, finalist: Finalist) -> bool:
-        """If weights do not follow the errors, a formula through the few heavy rows looks significant."""
-        equal = replace(self.table, weights=np.full(len(self.table), self.table.weights.mean()), known_noise=0.0)
-        constant = verdict_on(np.full(len(equal), equal.y.mean()), equal.number_penalty, equal, ABSOLUTE)
-        layered = verdict_on(evaluate(finalist.expression, equal), finalist.verdict.complexity, equal, ABSOLUTE)
-        return not _is_better(layered, constant, constants.MARGIN)
-
     def _sum_of_powers(self, expression: Expression) -> Law:
         """Finish a formula without units as the search for such sums would have, had it found this one."""
         rows, searched = self.rows, self.table.inputs.encoding.bases
@@ -214,8 +221,3 @@ class _Contest:
         takes_sign = np.array([[k in term.signs for k in range(len(bases))] for term in expression])
         start = PowerTerms(exponents, (exponents != 0) & encoding.adjustable, takes_sign).candidate(encoding)
         return fit_law(rows, self.target, self.options, GivenStarts(encoding, [start]))
-
-
-def _is_better(layered: Verdict, plain: Verdict, margin: float) -> bool:
-    dispersion = min(layered, plain, key=lambda each: each.criterion(1.0)).dispersion
-    return layered.criterion(dispersion) + dispersion * margin < plain.criterion(dispersion)

@@ -60,7 +60,7 @@ def _fit_numbers(rows: TrainingRows, target: Target, options: FitOptions, deadli
         if identity is not None:
             return identity.model_copy(update={"warnings": [identity_warning(identity)]})
         law = best_law(rows, target, options, likelihoods, deadline)
-    return law.model_copy(update={"warnings": diagnose(law, rows)})
+    return law.model_copy(update={"warnings": law.warnings + diagnose(law, rows)})
 
 
 def _outlier_warning(word: str, numbers: list[int]) -> str:

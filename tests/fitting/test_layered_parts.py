@@ -38,7 +38,7 @@ def case(request):
     random = np.random.default_rng(request.param)
     sizes = random.uniform(0.8, 1.3, (3, N_ROWS))
     columns = {"p": sizes[0], "n": -sizes[1], "s": sizes[2] * random.choice([-1, 1], N_ROWS)}
-    table = prepared(TrainingRows(columns, random.normal(size=N_ROWS), np.ones(N_ROWS)), list(columns))
+    table = prepared(TrainingRows(columns, random.normal(size=N_ROWS), np.ones(N_ROWS)), dict.fromkeys(columns, 0.0))
     with np.errstate(all="ignore"):
         yield descend(random_sum(random, 2), table.sample, Free.ALL, max_steps=0).expression, table, columns
 

@@ -5,6 +5,7 @@ keeps one of them, so that it recognizes what it has seen, counts complexity fai
 """
 
 import math
+from collections.abc import Iterator
 from itertools import permutations
 
 import numpy as np
@@ -20,6 +21,7 @@ from hon_jax.fitting.layered.expression import (
     term_at,
     with_sum_at,
     with_terms_at,
+    with_units_at,
 )
 from hon_jax.fitting.layered.numbers import constant_of, is_simple_exponent
 
@@ -32,10 +34,27 @@ ODD_FUNCTIONS, EVEN_FUNCTIONS = ("sin", "tanh", "asin"), ("cos", "cosh")
 def tidied(expression: Expression) -> Expression:
     """Drop what is zero, merge what is alike, and open the brackets that are not needed. Zero has no terms."""
     merged: dict[tuple, Term] = {}
-    for term in (each for old in expression if old.coefficient for each in _tidied_term(old)):
+    terms = [each for old in expression if old.coefficient for each in _tidied_term(old)]
+    for term in _without_scales_in_logs(terms):
         alike = merged.get(term[1:])
         merged[term[1:]] = term if alike is None else term._replace(coefficient=term.coefficient + alike.coefficient)
     return tuple(term for term in merged.values() if term.coefficient)
+
+
+def _without_scales_in_logs(terms: list[Term]) -> Iterator[Term]:
+    """Write a·log(c·t) as a·log(t) + a·log(c) where the sum has a term that can take up the second part."""
+    shapes = {term[1:] for term in terms}
+    for term in terms:
+        match term.units:
+            case [Unit("log", [inner], 1, True) as unit] if (
+                term.with_units()[1:] in shapes and constant_of(inner.coefficient) is None
+            ):
+                scale = abs(inner.coefficient)
+                plain = inner._replace(coefficient=math.copysign(1, inner.coefficient))
+                yield term.with_units(unit._replace(terms=(plain,), has_both_signs=True))
+                yield term.with_units().scaled(float(np.log(scale)))
+            case _:
+                yield term
 
 
 def _tidied_term(term: Term) -> Expression:
@@ -236,6 +255,18 @@ def with_factor_in_front(expression: Expression) -> Expression:
     factor = common_factor(expression).scaled(first.coefficient)
     terms = [raised(factor, -1).times(term) for term in (first, *(each for each in expression if each is not first))]
     return (factor.with_units(Unit(BARE, (terms[0]._replace(coefficient=1.0), *terms[1:]), has_both_signs=True)),)
+
+
+def with_positive_front(expression: Expression) -> Expression:
+    """Write -a·(x - 1) as a·(1 - x)."""
+    match expression:
+        case [term] if term.coefficient < 0:
+            for path, unit in all_units(expression):
+                is_odd = len(path) == 2 and unit.function == BARE and unit.exponent % 2 == 1 and unit.keeps_sign
+                if is_odd and any(inner.coefficient < 0 for inner in unit.terms):
+                    turned = unit._replace(terms=_negated(unit.terms), has_both_signs=True)
+                    return with_units_at(_negated(expression), path, turned)
+    return expression
 
 
 def _reciprocal_beside_constant(unit: Unit) -> Term | None:

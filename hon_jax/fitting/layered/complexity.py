@@ -6,14 +6,24 @@ by these rules too when the two are compared, so that neither gains from having 
 
 import math
 from collections import Counter
+from itertools import pairwise
 
 from hon_jax.fitting.layered import constants
 from hon_jax.fitting.layered.descent import Fitted
-from hon_jax.fitting.layered.expression import BARE, Expression, Unit, all_exponents, all_terms, all_units, n_terms
+from hon_jax.fitting.layered.expression import (
+    BARE,
+    Expression,
+    Unit,
+    all_exponents,
+    all_terms,
+    all_units,
+    makes_a_power,
+    n_terms,
+)
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.numbers import EXPONENT_PENALTIES, constant_of, is_simple_exponent
+from hon_jax.fitting.layered.numbers import EXPONENT_PENALTIES, HIGH_POWER_PENALTY, constant_of, is_simple_exponent
 from hon_jax.fitting.search.complexity import small_sample_correction
-from hon_jax.fitting.search.constants import TERM_PENALTY
+from hon_jax.fitting.search.constants import MAX_SIMPLE_VALUE, TERM_PENALTY
 from hon_jax.models.law import COEFFICIENT, Law
 
 
@@ -31,7 +41,14 @@ def complexity(expression: Expression, sample: LeastSquares) -> float:
         + len(term.units)  # The choice of a function bends a formula as a number does.
         for _, term in all_terms(expression)
     )
-    return _of_sum(expression, sample) + small_sample_correction(float(sample.weights.sum()), n_numbers)
+    saved = _n_repeated(expression) * max(sample.number_penalty - constants.REPEATED_NUMBER_PENALTY, 0)
+    return _of_sum(expression, sample) - saved + small_sample_correction(float(sample.weights.sum()), n_numbers)
+
+
+def _n_repeated(expression: Expression) -> int:
+    """Count the fitted coefficients that have the size of another, as the two rates of exp(k·t) - exp(-k·t) do."""
+    sizes = sorted(abs(term.coefficient) for _, term in all_terms(expression) if constant_of(term.coefficient) is None)
+    return sum(larger < (1 + constants.SAME_SIZE) * smaller for smaller, larger in pairwise(sizes))
 
 
 def expected_complexity(expression: Expression) -> float:
@@ -58,6 +75,9 @@ def exponent_penalty(exponent: float, sample: LeastSquares, keeps_sign: bool | N
     """Return the penalty for an exponent's value. `keeps_sign` is None for a base that has one sign."""
     as_fitted = sample.number_penalty + constants.FITTED_EXPONENT_PENALTY
     penalty = min(EXPONENT_PENALTIES.get(exponent, as_fitted), as_fitted)
+    penalty += HIGH_POWER_PENALTY * max(
+        0, abs(exponent) - MAX_SIMPLE_VALUE
+    )  # It is likelier to imitate an exponential.
     is_plain = keeps_sign is None or exponent % 2 == keeps_sign
     return penalty if is_plain else penalty + constants.ABSOLUTE_VALUE_PENALTY
 
@@ -94,6 +114,7 @@ def _of_unit(unit: Unit, sample: LeastSquares) -> float:
     of_function = constants.FUNCTION_PENALTIES[unit.function]
     if unit.function != BARE and unit.exponent != 1:
         of_function += constants.RAISED_FUNCTION_PENALTY
-    if unit.function != BARE and any(inner.function != BARE for _, inner in all_units(unit.terms)):
+    inside = {inner.function for _, inner in all_units(unit.terms) if not makes_a_power(unit, inner)}
+    if unit.function != BARE and inside - {BARE}:
         of_function += constants.NESTED_FUNCTION_PENALTY
     return of_function + of_exponent + _of_sum(unit.terms, sample)

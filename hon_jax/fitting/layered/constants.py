@@ -27,6 +27,11 @@ def work_of_screening(n_bytes: int, n_columns: int) -> float:
     return 100 + n_bytes * (2e-4 + 1.2e-5 * n_columns)
 
 
+def work_of_inverting(size: int, n_matrices: int) -> float:
+    """Python's overhead, and some inverses with a few products of each."""
+    return 80 + n_matrices * (2 + 0.03 * size**2)
+
+
 def work_of_selection(n_entries: int, n_chosen: int) -> float:
     """A pass over the dictionary for each term that is chosen. Setting up costs as much as 15 passes."""
     return (40 + 8e-4 * n_entries) * (n_chosen + 15)
@@ -36,6 +41,7 @@ def work_of_selection(n_entries: int, n_chosen: int) -> float:
 
 MIN_ROWS = 6  # The smallest layered formula has two numbers and a function, and needs as many rows again.
 MARGIN = 10  # Unless it is simpler than a sum of several terms, a layered formula must win by a factor of 150.
+CREDIT_FOR_SIMPLICITY = 1 / 3  # In predicting, a number costs about this share of its penalty, as AIC's 2 is of BIC's.
 EXACT_R2, EXACT_RATIO = 1 - 1e-15, 1e-10  # With such scores a sum of simple powers is the law.
 MIN_R2_WITHOUT_SEARCH = 0.7  # Under a poorer fit a wave of several inputs may hide, which no quick test shows.
 MIN_ROWS_FOR_HIDDEN_WAVE = 60  # In fewer rows the search would not find it either.
@@ -46,6 +52,7 @@ FINALISTS = 6  # So many of the search's best formulas are judged on all rows.
 # --- The inputs (`table`) ---
 
 RANGES_TO_AN_ORIGIN = 30  # A column gets an origin further from zero than in a sum, since exp(-E/T) needs T itself.
+NARROW_SPREAD = 0.1  # If the logarithms of an input vary less, all its powers look alike, and like exponentials.
 MAX_INPUTS = 10  # The pool grows with the cube of this. Of a wider table the likeliest inputs are searched:
 MIN_INPUTS, SPARE_INPUTS = 6, 2  # at least so many, and so many more than the sum of power products has used.
 ROWS_PER_GROUP, MAX_GROUPS = 20, 8  # An input is likely if groups of rows along it differ in their means.
@@ -96,6 +103,7 @@ FUNCTION_PENALTIES = {  # The rarer a function is in laws, the dearer.
 RAISED_FUNCTION_PENALTY = 2.0  # This is for a power of a function, such as sin².
 NESTED_FUNCTION_PENALTY = 8.0  # A function of a function is rare in laws, and common in imitations.
 FITTED_EXPONENT_PENALTY = 3.0  # An exponent that is no simple fraction is rare in laws.
+SAME_SIZE, REPEATED_NUMBER_PENALTY = 0.002, 3.0  # Two numbers seldom agree so well by chance, so the second costs less.
 ABSOLUTE_VALUE_PENALTY = 6.0  # Few laws have a power that needs |x| or sign(x).
 
 # --- Rounding (`rounding`) ---
@@ -123,6 +131,7 @@ MAX_ANGLE_OF_SUGGESTED = 4  # and so is that of a fine bank.
 MAX_ROWS_FOR_PAIRS = 400  # Arguments of several inputs stand in the pool of a sample up to this length,
 MAX_INPUTS_FOR_TRIPLES = 6  # and those of three inputs if there are no more inputs than this.
 FIRST_PHASE = 0.0123  # A phase begins small, and at no simple number, which would hold it still.
+RATES_OF_NARROW_INPUTS = (0.2, 0.35, 0.6, 1.0, 1.7, 2.8)  # These are for one standard deviation, up and down.
 SHIFTS, MIN_SHIFTS = 9, 3  # A peak or a step is tried at so many places in all, and at least so many for each input.
 SMALLEST_SIZE, LARGEST_SIZE, SCALE_STEP = 0.04, 12, 1.3  # These are the typical arguments of a fine bank.
 MIN_SINGLE_PRECISION = 1e-9  # Smaller values count as zero in float32.
@@ -160,6 +169,7 @@ WAVES_AS_CARRIERS = 2  # So many waves of an angle are tried with every product 
 SUGGESTED_ARGUMENTS, MAX_SUGGESTED = 2, 10  # The residual suggests so many products, which give so many fine banks.
 PLAIN_MOVES = 5  # So many common moves are tried beyond the most promising ones.
 EXCHANGES = 3  # So many other units are tried in the place of each unit.
+MAX_RANGE_TO_STRAIGHTEN = 1.0  # Over a wider range of its argument, an exponential is clearly no straight line.
 VIEW_STEPS = 8  # A formula takes so many steps to become the inside of a function.
 
 # --- Long sums (`long_sums`) ---
@@ -181,6 +191,14 @@ MAX_INPUTS_FOR_ALL_PAIRS = 2  # With so few inputs, a sum of all terms fits with
 SHAPES_PER_VIEW = 2  # A view proposes so many shapes from each bank,
 PAIRS_RACED, TWINS_RACED, SHORT_SUMS_THINNED = 20, 3, 6  # and so many of all the proposals are followed up.
 SHORT_SUMS_ENTERED = 3
+
+# --- Ratios (`ratios`) ---
+
+MAX_DEGREE, MAX_TERMS_OF_A_POLYNOMIAL = 3, 21  # A longer one above and below the line can imitate any smooth law.
+ROWS_PER_TERM_OF_A_POLYNOMIAL = 4
+MAX_LOSS_RATIO_OF_A_RATIO = 2.0  # Full polynomials that fit so much worse than the best formula hold no law.
+PENALTY_OF_FULL_TERM = 4  # Thinning goes astray in polynomials of a higher degree than the law needs.
+RATIOS_THINNED, RATIOS_ENTERED = 3, 2
 
 # --- The order of the search (`search`, `archive`) ---
 

@@ -57,7 +57,9 @@ class _Descent(LevenbergMarquardt[_Point, _Model]):
             len(self.sample), len(evaluator.terms), len(evaluator.layers), len(evaluator.free)
         )
         self.sample.work.done += constants.STEPS_OF_SETTING_UP * self.work
-        super().__init__(self._at(evaluator.start), constants.FIRST_DAMPING)
+        start = self._at(evaluator.start)
+        evaluator.pivot_exponentials(start.values)
+        super().__init__(start, constants.FIRST_DAMPING)
 
     @cached_property
     def stiffness(self) -> np.ndarray:

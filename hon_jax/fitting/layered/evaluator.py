@@ -79,6 +79,7 @@ class ExpressionEvaluator:
             self._signs = self._signs * np.array([sample.sign_product(term.signs) for term in self.terms])
         self._unit_centres = [0.0] * len(self.layers)
         self._is_centred = False
+        self._pivots: np.ndarray | None = None
         self._choose_free(free)
 
     def _add_layer(self, path: Path, unit: Unit, parent: int) -> None:
@@ -138,9 +139,29 @@ class ExpressionEvaluator:
         )
         """The positions of the parameters that may move, in ascending order."""
 
+    def pivot_exponentials(self, values: Pass) -> None:
+        """From now on, a change of k turns c·exp(k·t) about a typical t, and not about t = 0, with c following.
+
+        Far from zero, k and c would otherwise have to creep along a narrow, curved valley. The multiplier of such a
+        term is then no longer that of its coefficient.
+        """
+        exponentials = [each for each in self.layers if each.unit.function == "exp" and each.parent in self._free_terms]
+        if exponentials:
+            weights = self.backward(self.start, values).by_log_term ** 2
+            pivots = np.zeros((len(self.terms), len(self.terms)))
+            for _, rows, unit, parent in exponentials:
+                pivots[parent, rows] = unit.exponent * values.terms[rows] @ weights[parent] / weights[parent].sum()
+            self._pivots = np.nan_to_num(pivots, posinf=0, neginf=0)
+
+    def _turned(self, parameters: np.ndarray) -> np.ndarray:
+        """Return what each term's logarithm gains, so that its exponentials keep their values at their pivots."""
+        return (
+            np.zeros(self.first_power) if self._pivots is None else self._pivots @ (1 - parameters[: self.first_power])
+        )
+
     def forward(self, parameters: np.ndarray) -> Pass:
         terms = parameters[self.first_exponent :].reshape(self._exponents.shape) @ self.sample.inputs.logs
-        terms += self._log_sizes
+        terms += self._log_sizes if self._pivots is None else self._log_sizes + self._turned(parameters)[:, None]
         np.exp(terms, out=terms)
         terms *= self._signs * parameters[: self.first_power, None]
         sums, functions = [terms[0]] * len(self.layers), [terms[0]] * len(self.layers)
@@ -178,6 +199,8 @@ class ExpressionEvaluator:
         jacobian = np.empty((len(self.free), len(self.sample)))
         row = len(self._free_terms)
         np.divide(by_log_term[self._free_terms], parameters[self._free_terms, None], out=jacobian[:row])
+        if self._pivots is not None:
+            jacobian[:row] -= self._pivots.T[self._free_terms] @ by_log_term
         for position in self._free_layers:
             sizes, parent = np.abs(values.functions[position]), self.layers[position].parent
             logs = np.log(sizes + (sizes == 0))
@@ -216,7 +239,7 @@ class ExpressionEvaluator:
     def coefficients(self, parameters: np.ndarray) -> np.ndarray:
         """Return the terms' coefficients in the user's units."""
         exponents = parameters[self.first_exponent :].reshape(self._exponents.shape)
-        log_factors = (self._exponents - exponents) @ self.sample.centres
+        log_factors = (self._exponents - exponents) @ self.sample.centres + self._turned(parameters)
         for position in self._free_layers:
             change = self._powers[position] - parameters[self.first_power + position]
             log_factors[self.layers[position].parent] += change * self._unit_centres[position]

@@ -146,6 +146,13 @@ def as_term(expression: Expression) -> Term:
     return expression[0] if len(expression) == 1 else Unit(BARE, expression).alone()
 
 
+def makes_a_power(outer: Unit, inner: Unit) -> bool:
+    """Tell whether the two make a power, as exp(y·log x) is xʸ."""
+    is_plain_log = (inner.function, inner.exponent) == ("log", 1) and (inner.keeps_sign or inner.is_negative)
+    is_plain_exp = (outer.function, outer.exponent) == ("exp", 1)
+    return is_plain_exp and is_plain_log and any(term.units == (inner,) for term in outer.terms)
+
+
 def n_terms(expression: Expression) -> int:
     return sum(1 + sum(n_terms(unit.terms) for unit in term.units) for term in expression)
 

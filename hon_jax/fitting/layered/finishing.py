@@ -8,7 +8,7 @@ import numpy as np
 
 from hon_jax.fitting.intervals import Curvature, curvature_rows
 from hon_jax.fitting.layered import constants
-from hon_jax.fitting.layered.algebra import with_factor_in_front, with_peaks, with_shifts
+from hon_jax.fitting.layered.algebra import with_factor_in_front, with_peaks, with_positive_front, with_shifts
 from hon_jax.fitting.layered.descent import descend
 from hon_jax.fitting.layered.evaluator import ExpressionEvaluator, Free
 from hon_jax.fitting.layered.expression import BARE, Expression, Term, Unit
@@ -42,6 +42,7 @@ def finished_law(
     )
     expression = _without_coincidences(_as_in_a_textbook(finalist.expression, sample), sample)
     expression = refitted(expression, table.sample, likelihood, constants.LAST_REWEIGHTINGS).expression
+    expression = with_positive_front(expression)
 
     def writer() -> Writer:
         return Writer(sample.inputs.encoding.bases, table.negated, taken_names={*rows.columns, target})

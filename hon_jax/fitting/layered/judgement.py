@@ -12,7 +12,7 @@ from hon_jax.fitting.layered.evaluator import Free, evaluate
 from hon_jax.fitting.layered.expression import Expression
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.rounding import simplified
-from hon_jax.fitting.layered.soundness import is_tame
+from hon_jax.fitting.layered.soundness import Soundness
 from hon_jax.fitting.likelihoods import ABSOLUTE, Likelihood
 from hon_jax.fitting.search.constants import PRECISE_FIT
 from hon_jax.fitting.search.objective import Observations
@@ -49,6 +49,26 @@ def verdict_on(fitted: np.ndarray, penalty: float, table: LeastSquares, likeliho
         dispersion = float(np.fmax(kurtosis / constants.MAX_PLAIN_KURTOSIS, 1))
         dispersion *= constants.DISPERSION_OF_DIGITS if loss < PRECISE_FIT * data.constant_loss else 1
     return Verdict(likelihood, float(np.fmin(data.deviance(loss), np.inf)), penalty, dispersion, data.is_exact(loss))
+
+
+def is_better(challenger: Verdict, champion: Verdict, margin: float) -> bool:
+    """Compare two verdicts under the dispersion of the better one, whose residuals are nearer to the noise."""
+    dispersion = min(challenger, champion, key=lambda each: each.criterion(1.0)).dispersion
+    return challenger.criterion(dispersion) + dispersion * margin < champion.criterion(dispersion)
+
+
+def predicts_better(challenger: Verdict, champion: Verdict) -> bool:
+    """Compare formulas that are only there to predict. One pays in full for being longer, and gains little if shorter."""
+    saved = max(champion.complexity - challenger.complexity, 0)
+    return is_better(challenger, champion, constants.MARGIN + (1 - constants.CREDIT_FOR_SIMPLICITY) * saved)
+
+
+def only_fits_heavy_rows(finalist: Finalist, table: LeastSquares) -> bool:
+    """If weights do not follow the errors, a formula through the few heavy rows looks significant."""
+    equal = replace(table, weights=np.full(len(table), table.weights.mean()), known_noise=0.0)
+    constant = verdict_on(np.full(len(equal), equal.y.mean()), equal.number_penalty, equal, ABSOLUTE)
+    layered = verdict_on(evaluate(finalist.expression, equal), finalist.verdict.complexity, equal, ABSOLUTE)
+    return not is_better(layered, constant, constants.MARGIN)
 
 
 def linearized(expression: Expression, table: LeastSquares, likelihood: Likelihood) -> LeastSquares:
@@ -88,11 +108,11 @@ def finished(finalist: Finalist, table: LeastSquares) -> Finalist:
 
 def best_of(expressions: list[Expression], table: LeastSquares, likelihoods: list[Likelihood]) -> Finalist | None:
     """Return the best of the formulas that are sound, if any is. The likeliest must come first."""
-    finalists: list[Finalist] = []
+    finalists, soundness = list[Finalist](), Soundness(table)
     for expression in expressions:
         fits = [refitted(expression, table, likelihood) for likelihood in likelihoods]
         finalist = min(fits, key=lambda each: each.verdict.deviance)
-        if np.isfinite(finalist.verdict.deviance) and is_tame(finalist.expression, table):
+        if np.isfinite(finalist.verdict.deviance) and soundness.is_tame(finalist.expression):
             finalists.append(finalist)
             likelihoods = [finalist.verdict.likelihood]
             if finalist.verdict.is_exact:
@@ -106,4 +126,4 @@ def best_of(expressions: list[Expression], table: LeastSquares, likelihoods: lis
 
     finalists.sort(key=rank)
     refined = [finished(each, table) for each in finalists[: constants.FINALISTS_ROUNDED_ANEW]]
-    return min([each for each in refined if is_tame(each.expression, table)] + finalists[:1], key=rank)
+    return min([each for each in refined if soundness.is_tame(each.expression)] + finalists[:1], key=rank)

@@ -39,6 +39,8 @@ class LeastSquares:
     """The standard deviation of a row of weight 1, if the user knows it."""
     coarse_evidence: float = 0.0
     """So many more observations count while a fit is coarse."""
+    loss_floor: float = 0.0
+    """It is added to the loss in the deviance, so that gains which are small beside it count for little."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -55,6 +57,12 @@ class LeastSquares:
     def signed(self) -> frozenset[int]:
         """The positions of the inputs that take both signs."""
         return frozenset(self.inputs.encoding.signed.tolist())
+
+    @cached_property
+    def is_narrow(self) -> np.ndarray:
+        """Whether each input lies far from zero, as the minutes 100 to 120 do."""
+        encoding = self.inputs.encoding
+        return (encoding.spread < constants.NARROW_SPREAD) & ~encoding.has_zero
 
     @cached_property
     def finite_logs(self) -> np.ndarray:
@@ -84,9 +92,9 @@ class LeastSquares:
 
     def first(self, n_rows: int) -> Self:
         """Return the first rows, which are a random sample because the rows were shuffled."""
-        if n_rows >= len(self):
-            return self
-        index = np.arange(n_rows)
+        return self if n_rows >= len(self) else self.take(np.arange(n_rows))
+
+    def take(self, index: np.ndarray) -> Self:
         weights = self.weights[index]
         part = replace(self, inputs=self.inputs.take_rows(index), weights=weights, evidence=float(weights.sum()))
         return part.aiming_at(self.y[index], self.scale[index])
@@ -102,7 +110,7 @@ class LeastSquares:
 
     def deviance(self, loss: float) -> float:
         coarse = np.log(loss + constants.COARSE_LOSS)
-        return self.evidence * np.log(max(loss, RESOLUTION)) + self.coarse_evidence * coarse
+        return self.evidence * np.log(max(loss, RESOLUTION) + self.loss_floor) + self.coarse_evidence * coarse
 
     def evidence_at(self, loss: float) -> float:
         """Return the derivative of the deviance by the logarithm of the loss."""

@@ -5,7 +5,7 @@ alike that a greedy choice begins with wrong ones. So it goes on well past the l
 away again, which leaves the right ones if they have all come in.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations_with_replacement, islice
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from hon_jax.fitting.layered import constants, starts
 from hon_jax.fitting.layered.expression import Expression, Term
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.pool import Arguments, Features, Pool
-from hon_jax.fitting.layered.screening import Screen
+from hon_jax.fitting.layered.separation import Powers, views_without
 from hon_jax.fitting.likelihoods import RESOLUTION
 from hon_jax.fitting.search.constants import TINY
 from hon_jax.numerics.selection import forward_selection, removal_costs
@@ -31,37 +31,19 @@ class Choice(NamedTuple):
     loss: float
 
 
-def long_sums(pool: Pool) -> Iterator[Expression]:
-    """Yield the best sums over all views of the target."""
-    sample = pool.sample
-    views = [starts.View(sample, lambda terms: terms), *starts.power_views(sample)]
-    views += starts.function_views(sample, frozenset(pool.functions) - {"log"})
-    choices = []
-    for pieces in _dictionaries(pool):
-        for view in views:
-            shared = np.zeros((1, sample.n_inputs))
-            if not view.is_logarithm:
-                shared = np.unique(np.vstack([shared, whole_powers(view.sample)]), axis=0)
-            choices += [_choice(view, pieces, *factor) for factor in zip(*pool.products(shared), strict=True)]
+def long_sums(pool: Pool, factors: Iterable[Powers]) -> Iterator[Expression]:
+    """Yield the best sums over all views of the target, without each of these factors."""
+    views = [
+        view
+        for powers in factors
+        for view in views_without(powers, pool)
+        if not (view.is_logarithm and any(powers))  # There every power is fitted anyway.
+    ]
+    choices = [_choice(view, pieces) for pieces in _dictionaries(pool) for view in views]
     choices.sort(key=lambda each: np.log(each.loss + RESOLUTION) + len(each.terms) * constants.GAIN_OF_ANY_TERM)
     for choice in choices[: constants.LONG_SUMS_THINNED]:
         if kept := thinned(choice):
             yield _expression(choice, kept)
-
-
-def whole_powers(sample: LeastSquares) -> np.ndarray:
-    """Return the exponents of the factor that all terms seem to share: whole powers along which log|y| is straight."""
-    law = starts.product_of((), sample)
-    if law is None:
-        return np.zeros(sample.n_inputs)
-    exponents, weights = np.array(law[0].exponents), starts.log_weights(sample)
-    is_shared = np.abs(exponents - exponents.round()) < constants.NEARLY_WHOLE
-    lines = np.vstack([np.ones(len(sample)), sample.finite_logs]) * weights
-    hessian = Screen(sample, lines, weights * np.log(np.abs(sample.y))).hessian(weights)
-    if hessian is not None:
-        bends = np.linalg.norm(hessian, axis=1)
-        is_shared &= bends < constants.NEARLY_STRAIGHT * bends.max()
-    return np.where(is_shared, exponents.round() + 0.0, 0)
 
 
 def _dictionaries(pool: Pool) -> Iterator[Arguments]:
@@ -80,11 +62,11 @@ def _dictionaries(pool: Pool) -> Iterator[Arguments]:
     yield pool.monomials.first(constants.MAX_DICTIONARY_TERMS)
 
 
-def _choice(view: starts.View, pieces: Arguments, factor: Term, factor_values: np.ndarray) -> Choice:
+def _choice(view: starts.View, pieces: Arguments) -> Choice:
     sample = view.sample
     # Outside an exponential, the inputs' powers are further linear terms, and so is the coefficient.
     given = np.vstack([np.ones(len(sample)), sample.finite_logs])[: None if view.is_logarithm else 0] * sample.scale
-    values = pieces.values * (factor_values * sample.scale)
+    values = pieces.values * sample.scale
     max_terms = len(sample) // constants.ROWS_PER_LONG_SUM_TERM - len(given)
     if len(values) > max_terms:  # A dictionary that is small enough is taken whole, and then the law is sure to be in.
         max_terms = min(
@@ -99,7 +81,7 @@ def _choice(view: starts.View, pieces: Arguments, factor: Term, factor_values: n
         if loss <= RESOLUTION:
             break
     sample.work.done += constants.work_of_selection(values.size, len(chosen))
-    return Choice(view, [factor.times(pieces.terms[k]) for k in chosen], np.vstack([values[chosen], given]), loss)
+    return Choice(view, [pieces.terms[k] for k in chosen], np.vstack([values[chosen], given]), loss * view.loss_ratio)
 
 
 def coefficients_of(columns: np.ndarray, sample: LeastSquares) -> np.ndarray:

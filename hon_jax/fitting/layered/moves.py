@@ -189,7 +189,7 @@ class Neighbourhood:
             doubled = np.nan_to_num(2 * direction).astype(int)
             if doubled.any():
                 simplest = doubled / np.gcd.reduce(doubled)
-                multiples = (1, -1, 2, -2) if np.abs(simplest).max() == 1 else (1, -1)
+                multiples = (1, -1, 2, -2) if np.abs(simplest).max() == 1 else (1, -1, 0.5, -0.5)
                 arguments |= dict.fromkeys(tuple((multiple * simplest + 0.0).tolist()) for multiple in multiples)
         banks = map(self.pool.along, list(arguments)[: constants.MAX_SUGGESTED])
         return [bank for bank in banks if bank is not None]
@@ -303,3 +303,18 @@ def reductions(expression: Expression, sample: LeastSquares) -> Iterator[Express
         siblings = term_at(expression, path[:-2]).units[path[-2]].terms if len(path) > 1 else expression
         if len(siblings) > 1:
             yield with_terms_at(expression, path)
+
+
+def straightenings(expression: Expression, sample: LeastSquares) -> Iterator[Expression]:
+    """Yield the formula with a factor exp(t) replaced by its tangent, for each term t under an exponential.
+
+    An exponential that hardly bends over the rows may only imitate a + b·t, which no added piece would mend.
+    """
+    for path, unit in all_units(expression):
+        for position, term in enumerate(unit.terms if unit.function == "exp" else ()):
+            t = evaluate((term,), sample)
+            if np.ptp(t) < constants.MAX_RANGE_TO_STRAIGHTEN:
+                middle, others = float(np.median(t)), with_terms_at(unit.terms, (position,))
+                line = (Term.constant(1 - middle, sample.n_inputs), term)
+                tangent = Unit(BARE, tuple(each.scaled(float(np.exp(middle))) for each in line))
+                yield with_units_at(expression, path, tangent, *([unit._replace(terms=others)] if others else []))

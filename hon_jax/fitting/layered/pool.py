@@ -140,6 +140,12 @@ ANGLES = tuple(
 SQUARED_WAVE = Shape("sin²", "sin", np.sin, _of("sin"), Sizes.natural_frequencies, added_power=2)
 # Whatever flows radially is divided by the logarithm of a ratio.
 OVER_LOG = Shape("1/log", "log", np.log, _of("log"), lambda s: s.around(1.0)[:, :1], added_power=-1)
+# An input may be the exponent of another, or of 1 + a rate, and xʸ is exp(y·log x). Such an exponent has no unit.
+VARIABLE_POWERS = tuple(
+    shape._replace(name=f"{shape.name} of a logarithm", scales=lambda s: np.ones_like(s.typical) * [-1, 1])
+    for shape in SMOOTH_SHAPES
+    if shape.name in ("exp", "growth")
+)
 # The spectrum of a slit or a pulse. For a product of powers the term around a sine can supply the divisor.
 SINC = Shape(
     "sinc",
@@ -317,6 +323,15 @@ class Pool:
             waves += Arguments(units, FUNCTIONS[name].value(values[is_angle]))
         return waves
 
+    def _logs(self) -> Arguments:
+        """Return the logarithm of each positive input x, and that of 1 + x if x is as small as a rate of growth."""
+        sums: list[tuple[tuple[Term, ...], np.ndarray]] = []
+        for term, x in zip(*self.inputs, strict=True) if "log" in self.functions else ():
+            sums += [((term,), x)] if x.min() > 0 else []
+            sums += [(_plus(1, term).terms, 1 + x)] if np.abs(x).max() < 1 else []
+        values = np.reshape([x for _, x in sums], (-1, len(self.sample)))
+        return Arguments([Unit("log", terms).alone() for terms, _ in sums], np.log(values))
+
     def _shifted(self, power: float) -> Arguments:
         """Return a power of each input's distance from some places in its range, where a peak or a step may be."""
         n_inputs = self.sample.n_inputs
@@ -327,6 +342,12 @@ class Pool:
         terms = [(term, Term.constant(-at, n_inputs)) for term, _, at in places if at]
         return self._binomials(terms, [x - at for _, x, at in places if at], power)
 
+    def _narrow_inputs(self) -> Arguments:
+        """Return each input that lies far from zero, as its distance from its mean."""
+        narrow = [(term, x) for term, x, is_so in zip(*self.inputs, self.sample.is_narrow, strict=True) if is_so]
+        terms = [(term, Term.constant(-float(x.mean()), self.sample.n_inputs)) for term, x in narrow]
+        return self._binomials(terms, [x - x.mean() for _, x in narrow], 1.0)
+
     @cached_property
     def standing(self) -> Bank:
         """The pieces that are screened at every place. A long sample only gets those of single inputs."""
@@ -336,12 +357,15 @@ class Pool:
         peak = by_name["exp"]._replace(name="peak", scales=lambda s: -np.array([1.1, 5, 25]) / s.typical)
         resonance = by_name["binomial"]._replace(name="resonance", scales=lambda s: np.array([2, 20]) / s.typical)
         step = by_name["logistic"]._replace(name="step", scales=lambda s: np.array([-6, -2, 2, 6]) / s.spread)
+        rates = np.outer([-1, 1], constants.RATES_OF_NARROW_INPUTS).ravel()
+        steep = by_name["exp"]._replace(name="steep", scales=lambda s: rates / s.spread)
         waves = (*NATURAL_WAVES, SQUARED_WAVE)
         groups = [
             (self.inputs, (*SMOOTH_SHAPES, *waves, *ANGLES, *_periodogram(max_angle))),
             (self.products(np.vstack([-eye, 2 * eye])), (*SMOOTH_SHAPES, *_periodogram(constants.MAX_ANGLE_OF_PAIRS))),
             (self._shifted(2.0) + self.differences(2.0), (peak, resonance)),
             (self._shifted(1.0), (step,)),
+            (self._narrow_inputs(), (steep,)),
             (self.differences(1.0), (*waves, *ANGLES, SINC)),
         ]
         if len(sample) <= constants.MAX_ROWS_FOR_PAIRS:
@@ -349,6 +373,7 @@ class Pool:
             slow_waves = _periodogram(constants.MAX_ANGLE_OF_PAIRS)
             groups.append((self.products(np.array(pairs)), (*SMOOTH_SHAPES, OVER_LOG, *waves, *slow_waves)))
             if sample.n_inputs <= constants.MAX_INPUTS_FOR_TRIPLES:
+                groups.append((self._logs().times(self.inputs), VARIABLE_POWERS))
                 triples = [a + b - c for c in eye for a, b in combinations(eye, 2) if not (a + b) @ c]
                 triples += [a + b + c for a, b, c in combinations(eye, 3)]
                 groups.append((self.products(np.array(triples)), waves))

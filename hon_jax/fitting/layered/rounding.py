@@ -15,7 +15,7 @@ from hon_jax.fitting.layered.algebra import tidied, with_natural_signs, with_squ
 from hon_jax.fitting.layered.complexity import choice_penalty, criterion, exponent_penalty
 from hon_jax.fitting.layered.descent import Fitted, descend
 from hon_jax.fitting.layered.evaluator import ExpressionEvaluator, Free
-from hon_jax.fitting.layered.expression import Expression
+from hon_jax.fitting.layered.expression import BARE, Expression, Term, all_terms, with_terms_at
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.numbers import constants_between, is_simple_exponent
 from hon_jax.fitting.likelihoods import RESOLUTION
@@ -45,9 +45,7 @@ def simplified(fitted: Fitted, sample: LeastSquares) -> Fitted:
     """Return the simplest expression near a converged one that is as good by the criterion."""
     if not np.isfinite(fitted.loss):
         return fitted
-    if tidied(fitted.expression) != fitted.expression:
-        tidy = _refitted(fitted.expression, sample, Free.COEFFICIENTS, max_steps=0)
-        fitted = tidy if np.isfinite(tidy.loss) else fitted
+    fitted = _tidy(fitted, sample)
     rounded = _with_near_misses_rounded(fitted, sample)
     fitted = (
         _with_near_misses_rounded(rounded, sample) if rounded is not fitted and rounded.loss <= RESOLUTION else rounded
@@ -64,6 +62,7 @@ def simplified(fitted: Fitted, sample: LeastSquares) -> Fitted:
             fitted = trial
         if fitted is before:
             break
+    fitted = _tidy(_without_narrow_powers(fitted, sample), sample)
     rounded = _rounded(fitted, sample, Free.UNROUNDED, _coefficient_targets)
     return fitted if rounded is fitted else _rounded(rounded, sample, Free.UNROUNDED, _exponent_targets)
 
@@ -86,6 +85,13 @@ def snapped(expression: Expression, sample: LeastSquares) -> Expression:
     powers = parameters[evaluator.first_power : evaluator.first_exponent]
     powers[:] = np.where(powers, powers, np.sign(evaluator.start[evaluator.first_power : evaluator.first_exponent]) / 2)
     return tidied(with_natural_signs(evaluator.expression(parameters), sample.signed))
+
+
+def _tidy(fitted: Fitted, sample: LeastSquares) -> Fitted:
+    if tidied(fitted.expression) == fitted.expression:
+        return fitted
+    tidy = _refitted(fitted.expression, sample, Free.COEFFICIENTS, max_steps=0)
+    return tidy if np.isfinite(tidy.loss) else fitted
 
 
 def _best(sample: LeastSquares, *fits: Fitted) -> Fitted:
@@ -117,9 +123,29 @@ def _with_near_misses_rounded(fitted: Fitted, sample: LeastSquares) -> Fitted:
         for first, second in combinations(of_inputs[layer.terms], 2):
             if np.abs(first - second).max() < constants.NEAR_MISS:
                 second[:] = first
+    for position, layer in enumerate(evaluator.layers[1:], 1):  # (x + y)ᵖ/xᵖ has one fitted exponent, and not two.
+        power, around = exponents[position], of_inputs[layer.parent]
+        if layer.unit.function == BARE and not is_simple_exponent(power):
+            inside = np.round(around / power)
+            around[:] = np.where(np.abs(around / power - inside) < constants.NEAR_MISS, inside * power, around) + 0.0
     if (parameters == evaluator.start).all():
         return fitted
     return _best(sample, _refitted(evaluator.expression(parameters), sample, Free.COEFFICIENTS), fitted)
+
+
+def _without_narrow_powers(fitted: Fitted, sample: LeastSquares) -> Fitted:
+    """Drop the powers of inputs far from zero, if the units beside them can make up for that.
+
+    Such a power is hardly determined, so a descent leaves it anywhere, and it is then rounded to whatever is near.
+    """
+    for path, term in all_terms(fitted.expression):
+        narrow = np.where(sample.is_narrow, term.exponents, 0)
+        if term.units and narrow.any():
+            at_centre = Term(float(np.exp(narrow @ sample.centres)), tuple((-narrow).tolist()))
+            trial = _refitted(with_terms_at(fitted.expression, path, term.times(at_centre)), sample, Free.COEFFICIENTS)
+            if _best(sample, fitted, trial) is trial:
+                return _without_narrow_powers(trial, sample)
+    return fitted
 
 
 def _rounded(fitted: Fitted, sample: LeastSquares, free: Free, targets: Targets, *, tidies: bool = True) -> Fitted:
@@ -127,7 +153,7 @@ def _rounded(fitted: Fitted, sample: LeastSquares, free: Free, targets: Targets,
     evaluator = ExpressionEvaluator(fitted.expression, sample, free)
     if not len(evaluator.free):
         return fitted
-    covariance = _covariance(evaluator)
+    covariance = covariance_of(evaluator)
     to_beat, refused = criterion(fitted, sample), set[int]()
     while len(refused) < constants.MAX_REFUSALS:
         run = list(_predicted_run(evaluator, covariance, fitted.loss, targets, refused))
@@ -144,7 +170,7 @@ def _rounded(fitted: Fitted, sample: LeastSquares, free: Free, targets: Targets,
     return fitted
 
 
-def _covariance(evaluator: ExpressionEvaluator) -> np.ndarray:
+def covariance_of(evaluator: ExpressionEvaluator) -> np.ndarray:
     """Return the inverse of the loss's curvature. Fixing a parameter adds its change² over its entry to the loss."""
     jacobian = np.nan_to_num(
         evaluator.jacobian(evaluator.start, evaluator.forward(evaluator.start)), posinf=0, neginf=0

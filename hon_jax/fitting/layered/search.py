@@ -5,6 +5,7 @@ It begins on a few rows. When only noise is left in those, it goes on with more,
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from hon_jax.fitting.layered.evaluator import Free, evaluate
 from hon_jax.fitting.layered.expression import Expression, Term, all_units, n_terms
 from hon_jax.fitting.layered.least_squares import LeastSquares, knee_of_errors
 from hon_jax.fitting.layered.long_sums import long_sums
-from hon_jax.fitting.layered.moves import Neighbourhood, reductions, wrappings
+from hon_jax.fitting.layered.moves import Neighbourhood, reductions, straightenings, wrappings
 from hon_jax.fitting.layered.pool import Pool
+from hon_jax.fitting.layered.ratios import ratios
 from hon_jax.fitting.layered.rounding import simplified, snapped
+from hon_jax.fitting.layered.separation import Powers, powers_in_formula, powers_in_rows
 from hon_jax.fitting.layered.short_sums import short_sums
 from hon_jax.fitting.search.constants import TINY
 
@@ -48,6 +51,8 @@ class Search:
         self.sample, self.pool, self.archive = sample, Pool(sample, self.functions), Archive(sample)
         self._n_extended = self._n_extended_in_noise = 0
         self._screened: Neighbourhood | None = None
+        self._factors: list[Powers] = []
+        """Those of the best formulas, which the linear searches have divided out."""
         self._waiting: list[Callable[[], None]] = []
         typical = np.average(np.abs(sample.y), weights=(sample.scale / sample.scale.max()) ** 2)
         constant = (Term.constant(float(typical), sample.n_inputs),)
@@ -163,7 +168,8 @@ class Search:
         # If it is still the best after this, then what promised to explain its residuals did not.
         entry.has_structure &= self._neighbourhood(entry).has_clear_structure
         trials += wrappings(parent, sample, self.functions)
-        trials += [start for each in reductions(parent, sample) if (start := tidied(each))]
+        simpler = (*reductions(parent, sample), *straightenings(parent, sample))
+        trials += [start for each in simpler if (start := tidied(each))]
         if not any(term.is_constant for term in parent):  # An offset is the commonest thing to be missing.
             trials.append(
                 (*parent, Term.constant(constants.FIRST_SHARE_OF_TERM * np.abs(sample.y).mean(), sample.n_inputs))
@@ -190,10 +196,14 @@ class Search:
         is_in_doubt = best.has_structure or (best.fitted.loss > constants.MAX_LOSS_OF_CLEAR_LAW and not is_plain)
         if len(self.sample) > (constants.MAX_ROWS_FOR_LONG_SUMS if is_in_doubt else constants.FIRST_ROWS):
             return
+        usual = sorted({(0.0,) * self.sample.n_inputs, powers_in_rows(self.sample)})
         if self._n_extended == 1:
-            self._waiting += [self._add_waves, self._add_short_sums]
-        if self._n_extended == constants.EXTENDED_BEFORE_LONG_SUMS:
-            self._waiting.append(self._add_long_sums)
+            self._waiting += [self._add_waves, partial(self._add_short_sums, usual), partial(self._add_ratios, usual)]
+        elif self._n_extended == constants.EXTENDED_BEFORE_LONG_SUMS:
+            self._waiting.append(partial(self._add_long_sums, usual))
+        elif best.has_structure and (new := powers_in_formula(best.fitted.expression)) not in (*usual, *self._factors):
+            self._factors.append(new)
+            self._waiting += [partial(self._add_ratios, [new]), partial(self._add_long_sums, [new])]
 
     def _descended(self, expressions: list[Expression], free: Free, max_steps: int) -> list[Fitted]:
         """Descend from each expression in turn, until one is exact."""
@@ -202,6 +212,8 @@ class Search:
             if self.is_exact:
                 break
             fits.append(descend(expression, self.sample, free, max_steps))
+            if fits[-1].loss == np.inf and free is Free.OUTER:  # Over a narrow range, a free exponent can run away.
+                fits[-1] = descend(expression, self.sample, Free.COEFFICIENTS, max_steps)
             if fits[-1].loss < constants.NEARLY_EXACT_LOSS:
                 self._enter(descend(fits[-1].expression, self.sample, free, constants.RACE_STEPS))
         return fits
@@ -223,14 +235,22 @@ class Search:
         best_of_kind = {Kind.of(each.expression): each for each in reversed(ranked)}
         return [each for k, each in enumerate(ranked) if k < count or each is best_of_kind[Kind.of(each.expression)]]
 
-    def _add_short_sums(self) -> None:
-        trials = [start for each in short_sums(self.pool) if (start := tidied(each))]
+    def _add_short_sums(self, factors: list[Powers]) -> None:
+        trials = [start for each in short_sums(self.pool, factors) if (start := tidied(each))]
         fits = self._descended(trials, Free.COEFFICIENTS, constants.CHECK_STEPS)
         for fitted in self._leaders(fits, constants.SHORT_SUMS_ENTERED):
             self._enter(fitted)
 
-    def _add_long_sums(self) -> None:
-        fits = self._descended(list(long_sums(self.pool)), Free.COEFFICIENTS, max_steps=1)
+    def _add_ratios(self, factors: list[Powers]) -> None:
+        trials = [
+            start for each in ratios(self.pool, factors, self.archive.best.fitted.loss) if (start := tidied(each))
+        ]
+        fits = self._descended(trials, Free.COEFFICIENTS, constants.CHECK_STEPS)
+        for fitted in self._ranked(fits)[: constants.RATIOS_ENTERED]:
+            self._enter(fitted)
+
+    def _add_long_sums(self, factors: list[Powers]) -> None:
+        fits = self._descended(list(long_sums(self.pool, factors)), Free.COEFFICIENTS, max_steps=1)
         for fitted in self._ranked(fits)[: constants.LONG_SUMS_ENTERED]:
             self._enter(fitted)
 

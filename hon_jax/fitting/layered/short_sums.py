@@ -9,16 +9,17 @@ But for a given piece g and a given view of the target, the problem
 is linear, and two matrix products give its normal equations for every piece of the pool.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
-from hon_jax.fitting.layered.expression import Expression, Term, as_term
-from hon_jax.fitting.layered.long_sums import Choice, coefficients_of, thinned, whole_powers
+from hon_jax.fitting.layered.expression import BARE, Expression, Term, as_term
+from hon_jax.fitting.layered.long_sums import Choice, coefficients_of, thinned
 from hon_jax.fitting.layered.pool import Arguments, Bank, Features, Pool
+from hon_jax.fitting.layered.separation import Powers, views_without
 
 RIDGE = 1e-11  # Columns of unit length that differ by less are the same.
 
@@ -32,13 +33,16 @@ class _Found(NamedTuple):
     columns: np.ndarray
 
 
-def short_sums(pool: Pool) -> Iterator[Expression]:
+def short_sums(pool: Pool, factors: Iterable[Powers]) -> Iterator[Expression]:
     """Yield the best sums of two terms, of two pieces of one shape, and of several terms that share a piece."""
     if pool.sample.n_inputs > constants.MAX_INPUTS_FOR_SHORT_SUMS:
         return
     powers, banks = _simplest_powers(pool), _banks(pool)
     pairs, twins, whole = list[_Found](), list[_Found](), list[_Found]()
-    for view, is_plain in _views(pool):
+    for view in (view for each in factors for view in views_without(each, pool)):
+        if view.function not in (BARE, "exp"):
+            continue
+        is_plain = (view.function, view.exponent) == (BARE, 1)
         for bank in banks:
             problems = _Problems(view, powers, bank)
             if pool.sample.n_inputs <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
@@ -54,7 +58,9 @@ def short_sums(pool: Pool) -> Iterator[Expression]:
 
 
 def _best(found: list[_Found], count: int) -> list[_Found]:
-    return sorted((each for each in found if np.isfinite(each.loss)), key=lambda each: each.loss)[:count]
+    return sorted(
+        (each for each in found if np.isfinite(each.loss)), key=lambda each: each.loss * each.view.loss_ratio
+    )[:count]
 
 
 def _simplest_powers(pool: Pool) -> Arguments:
@@ -71,21 +77,6 @@ def _banks(pool: Pool) -> list[Bank]:
         arguments += [*-eye, *(a + b for a, b in combinations(eye, 2)), *(a - b for a, b in permutations(eye, 2))]
     fine = [pool.along(tuple((each + 0.0).tolist())) for each in arguments]
     return [pool.standing, *(bank for bank in fine if bank is not None)]
-
-
-def _views(pool: Pool) -> Iterator[tuple[starts.View, bool]]:
-    """Yield each view of the target, with and without its whole powers, and whether it is the plain one."""
-    sample = pool.sample
-    shared = np.unique([np.zeros(sample.n_inputs), whole_powers(sample)], axis=0)
-    for factor, values in zip(*pool.products(shared), strict=True):
-        rest = sample.aiming_at(np.where(values != 0, sample.y / values, 0), sample.scale * np.abs(values))
-        plain = starts.View(rest, lambda terms: terms)
-        for view in (plain, *starts.power_views(rest), *starts.function_views(rest, {"exp"} & {*pool.functions})):
-            yield _times(factor, view), view is plain
-
-
-def _times(factor: Term, view: starts.View) -> starts.View:
-    return starts.View(view.sample, lambda terms: tuple(map(factor.times, view.wrapped(terms))))
 
 
 class _Problems:

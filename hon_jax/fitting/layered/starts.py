@@ -105,7 +105,18 @@ class View(NamedTuple):
 
     sample: LeastSquares
     wrapped: Callable[[Expression], Expression]
-    is_logarithm: bool = False
+    function: str = BARE
+    exponent: float = 1.0
+    loss_ratio: float = 1.0
+    """A loss in this view times this is about the loss of the target, and so comparable with those of other views."""
+
+    @property
+    def is_logarithm(self) -> bool:
+        return self.function == "exp"
+
+    def times(self, factor: Term) -> "View":
+        """Return the view of a target that has this factor too."""
+        return self._replace(wrapped=lambda terms: tuple(map(factor.times, self.wrapped(terms))))
 
 
 def _view(
@@ -116,7 +127,8 @@ def _view(
     is_usable = np.isfinite(inner) & np.isfinite(scale)
     if is_usable.mean() > constants.MIN_SHARE_IN_VIEW and (inner * scale)[is_usable].any():
         seen = sample.aiming_at(np.where(is_usable, inner, 0), np.where(is_usable, scale, 0))
-        yield View(seen, lambda terms: (Unit(function, terms, exponent).alone(),), is_logarithm=function == "exp")
+        loss_ratio = float(np.mean(np.where(is_usable, inner * scale, 0) ** 2))
+        yield View(seen, lambda terms: (Unit(function, terms, exponent).alone(),), function, exponent, loss_ratio)
 
 
 def power_views(sample: LeastSquares) -> Iterator[View]:
@@ -124,7 +136,7 @@ def power_views(sample: LeastSquares) -> Iterator[View]:
     y = sample.y
     for exponent in (0.5, -1.0, -0.5):
         inner = np.sign(y) * np.abs(y) ** (1 / exponent)
-        yield from _view(sample, inner, y / inner, BARE, exponent)
+        yield from _view(sample, inner, exponent * y / inner, BARE, exponent)
 
 
 def function_views(sample: LeastSquares, functions: Collection[str]) -> Iterator[View]:

@@ -1,6 +1,6 @@
 """Choosing the columns that a layered search works on, and preparing them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,18 +28,31 @@ def usable_inputs(rows: TrainingRows) -> list[str]:
     ]
 
 
-def prepared(rows: TrainingRows, names: Sequence[str]) -> Table:
-    """Prepare rows that have been shuffled."""
+def shuffled(rows: TrainingRows, random: np.random.Generator) -> TrainingRows:
+    """Return the rows in a random order. The first has a target other than zero, which every sample needs."""
+    order = random.permutation(len(rows))
+    return rows.take(np.roll(order, -np.argmax(rows.y[order] != 0)))
+
+
+def origins_for_laws(rows: TrainingRows, names: Sequence[str]) -> dict[str, float]:
+    """A law measures each input from zero, unless it lies as far from there as years and timestamps do."""
+    columns = {name: rows.columns[name] for name in names}
+    return {
+        name: origin_below(values) if is_far_from_zero(values, constants.RANGES_TO_AN_ORIGIN) else 0.0
+        for name, values in columns.items()
+    }
+
+
+def prepared(rows: TrainingRows, origins: Mapping[str, float]) -> Table:
+    """Prepare rows that have been shuffled, with these inputs, each measured from its origin."""
     weights, columns, bases, negated = rows.weights, {}, [], set()
-    for name in names:
-        values, shift = rows.columns[name], 0.0
-        if is_far_from_zero(values, constants.RANGES_TO_AN_ORIGIN):
-            shift = -origin_below(values)
-        elif values.max() <= 0:
+    for name, origin in origins.items():
+        values = rows.columns[name]
+        if not origin and values.max() <= 0:
             values = -values
             negated.add(name)
         columns[name] = values
-        bases.append(numeric_base(name, values, weights, shift))
+        bases.append(numeric_base(name, values, weights, 0.0 - origin))
     inputs = EncodedInputs.of(Encoding(tuple(bases)), columns, len(rows))
     penalty, noise = number_penalty(rows.count), rows.known_noise or 0.0
     sample = LeastSquares(inputs, rows.y, weights, np.sqrt(weights), Work(), rows.count, penalty, noise)
@@ -47,16 +60,19 @@ def prepared(rows: TrainingRows, names: Sequence[str]) -> Table:
 
 
 def likeliest_inputs(rows: TrainingRows, names: list[str], used: Sequence[str], residuals: np.ndarray) -> list[str]:
-    """Choose among many inputs: those of a formula, and those that its residuals or the target follow most."""
-    if len(names) <= constants.MAX_INPUTS:
-        return names
+    """Rank many inputs: first those of a formula, and then those that its residuals or the target follow most."""
 
     def dependence(name: str) -> float:
         n_groups = min(max(len(rows) // constants.ROWS_PER_GROUP, 2), constants.MAX_GROUPS)
         groups = np.array_split(np.argsort(rows.columns[name], kind="stable"), n_groups)
         return sum(np.var([each[group].mean() for group in groups]) / each.var() for each in (residuals, rows.y))
 
-    ranked = sorted(names, key=lambda name: (name not in used, -dependence(name)))
+    return sorted(names, key=lambda name: (name not in used, -dependence(name)))
+
+
+def inputs_for_laws(rows: TrainingRows, names: list[str], used: Sequence[str], residuals: np.ndarray) -> list[str]:
+    """Choose as many of the likeliest inputs as the search for a law can take."""
     n_used = sum(name in used for name in names)
-    chosen = ranked[: min(max(n_used + constants.SPARE_INPUTS, constants.MIN_INPUTS), constants.MAX_INPUTS)]
+    count = min(max(n_used + constants.SPARE_INPUTS, constants.MIN_INPUTS), constants.MAX_INPUTS)
+    chosen = likeliest_inputs(rows, names, used, residuals)[:count]
     return [name for name in names if name in chosen]

@@ -9,7 +9,7 @@ from itertools import count
 
 from hon_jax.fitting.encoding import Base
 from hon_jax.fitting.layered.algebra import common_factor, raised
-from hon_jax.fitting.layered.expression import BARE, Expression, Term, Unit
+from hon_jax.fitting.layered.expression import BARE, Expression, Term, Unit, makes_a_power
 from hon_jax.fitting.layered.numbers import Constant, constant_of, is_simple_exponent
 from hon_jax.formula.parsing import CONSTANTS, SPELLINGS
 from hon_jax.models import law as laws
@@ -87,12 +87,27 @@ class Writer:
                     text = f"(-{text})"
                 self._add_power(fraction, text, exponent, position in term.signs if base.has_both_signs else None)
         for unit in term.units:
+            if unit.function == "exp":
+                self._add_exponential(fraction, unit)
+                continue
             text = self.unit(unit)
             keeps_sign = unit.keeps_sign if unit.has_both_signs else None
             if unit.is_negative and unit.exponent % 1:
                 text = f"(-{text})"
             self._add_power(fraction, text, unit.exponent, keeps_sign)
         return fraction.text()
+
+    def _add_exponential(self, fraction: _Fraction, unit: Unit) -> None:
+        """Write each factor exp(y·log x) as xʸ."""
+        others = []
+        for term in unit.terms:
+            if len(term.units) == 1 and makes_a_power(unit, term.units[0]):
+                base, exponent = self.sum(term.units[0].terms), self.size(term.with_units())
+                (fraction.above if self._sign(term) > 0 else fraction.below).append(f"({base})^({exponent})")
+            else:
+                others.append(term)
+        if others:
+            self._add_power(fraction, self.unit(unit._replace(terms=tuple(others))), unit.exponent, None)
 
     def _add_power(self, fraction: _Fraction, base: str, exponent: float, keeps_sign: bool | None) -> None:
         """`keeps_sign` is None for a base that is never negative."""

@@ -1,0 +1,112 @@
+"""Ratios of two sums, which growth by single steps seldom reaches, since each sum helps only with the other.
+
+If a view of the target is P/Q, then view(y)·Q - P = 0, which is linear in the coefficients of both sums. To rule out
+Q = 0, its errors are divided by the size of Q. That makes it an eigenproblem, as in Taubin's fit of a curve. Both sums
+begin as full polynomials of a low degree, and then lose one term after another.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from hon_jax.fitting.layered import constants, starts
+from hon_jax.fitting.layered.algebra import raised
+from hon_jax.fitting.layered.expression import Expression, Term, as_term
+from hon_jax.fitting.layered.pool import Arguments, Features, Pool
+from hon_jax.fitting.layered.separation import Powers, views_without
+
+RIDGE = 1e-14  # Columns of unit length that differ by less are the same.
+INVERSE_ITERATIONS = 3  # Only the smallest eigenvalue is needed, and only if it is far below the next.
+
+
+def ratios(pool: Pool, factors: Iterable[Powers], loss_to_beat: float) -> Iterator[Expression]:
+    """Yield short ratios, from those views and polynomials that fit about as well as the best formula so far."""
+    problems = []
+    for powers in factors:
+        views = [view for view in views_without(powers, pool) if view.exponent > 0]  # 1/y would give the same ratio.
+        problems += [_Ratio(view, pieces) for pieces in _dictionaries(pool, np.equal(powers, 0)) for view in views]
+    promising = [each for each in problems if each.full_loss < constants.MAX_LOSS_RATIO_OF_A_RATIO * loss_to_beat]
+    promising.sort(
+        key=lambda each: each.view.sample.deviance(each.full_loss) + constants.PENALTY_OF_FULL_TERM * each.size
+    )
+    for has_wave in (False, True):  # A slow wave can imitate any power, so those take no place from the polynomials.
+        for problem in [each for each in promising if each.has_wave == has_wave][: constants.RATIOS_THINNED]:
+            yield from problem.expressions(problem.thinned())
+
+
+def _dictionaries(pool: Pool, is_used: np.ndarray) -> Iterator[Arguments]:
+    """Yield the polynomials in some inputs of each degree that is not too long, and the low ones with each wave too."""
+    n_inputs = pool.sample.n_inputs
+    factors = np.vstack([np.zeros(n_inputs), np.eye(n_inputs)[is_used]])
+    max_terms = min(constants.MAX_TERMS_OF_A_POLYNOMIAL, len(pool.sample) // constants.ROWS_PER_TERM_OF_A_POLYNOMIAL)
+    for degree in range(1, constants.MAX_DEGREE + 1):
+        exponents = np.array([sum(each) for each in combinations_with_replacement(factors, degree)])
+        if not 1 < len(exponents) <= max_terms:
+            return
+        yield (polynomial := pool.products(exponents))
+        if len(exponents) + len(factors) <= max_terms and degree < constants.MAX_DEGREE:
+            linear = pool.products(factors)
+            for wave, values in zip(*pool.waves, strict=True):
+                yield polynomial + Arguments([wave], values[None]).times(linear)
+
+
+class _Ratio:
+    """The problem of one view and one dictionary. The coefficients of P come first, and then those of Q."""
+
+    def __init__(self, view: starts.View, pieces: Arguments) -> None:
+        self.view, self.pieces, self.size = view, pieces, 2 * len(pieces.terms)
+        self.has_wave = any(term.units for term in pieces.terms)
+        sample, plain = view.sample, Features(pieces.values)
+        columns = np.vstack([plain.values * sample.scale, -plain.values * (sample.scale * sample.y)])
+        lengths = np.linalg.norm(columns, axis=1) + RIDGE
+        self._units = lengths * np.tile(plain.sizes, 2)
+        columns /= lengths[:, None]
+        self._errors = np.nan_to_num(columns @ columns.T) + RIDGE * np.eye(self.size)
+        """θᵀ·errors·θ is the sum of the squares of view(y)·Q - P,"""
+        below = np.vstack([0 * plain.values, plain.values]) / lengths[:, None]
+        self._below = np.nan_to_num(below @ below.T)
+        """and θᵀ·below·θ is that of Q."""
+        sample.work.done += constants.work_of_screening(2 * columns.nbytes, self.size)
+        (self.full_loss,), (self._full,) = self._solved(np.ones((1, self.size), bool), np.ones(self.size))
+
+    def _solved(self, is_kept: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the loss and the coefficients for each of some sets of terms."""
+        errors = np.where(is_kept[:, None] & is_kept[..., None], self._errors, np.eye(self.size))
+        inverses, coefficients = np.linalg.inv(errors), is_kept * start
+        for _ in range(INVERSE_ITERATIONS):
+            coefficients = np.einsum("sij,sj->si", inverses, is_kept * (coefficients @ self._below))
+            coefficients /= np.linalg.norm(coefficients, axis=1, keepdims=True)
+        above, below = (np.sum(coefficients @ each * coefficients, axis=1) for each in (self._errors, self._below))
+        self.view.sample.work.done += constants.work_of_inverting(self.size, len(is_kept))
+        return np.nan_to_num(np.abs(above / below) * self.view.loss_ratio, nan=np.inf), coefficients
+
+    def thinned(self) -> np.ndarray:
+        """Take away the least useful term again and again, and return the coefficients with the best criterion."""
+        is_kept, coefficients = np.ones(self.size, bool), self._full
+        best, lowest = coefficients, np.inf
+        for n_terms in range(self.size - 1, 2, -1):
+            smaller = (is_kept & ~np.eye(self.size, dtype=bool))[is_kept]
+            smaller = smaller[smaller.reshape(len(smaller), 2, -1).any(axis=2).all(axis=1)]  # Each sum keeps a term.
+            losses, solutions = self._solved(smaller, coefficients + RIDGE)
+            is_kept, coefficients = smaller[losses.argmin()], solutions[losses.argmin()]
+            criterion = self.view.sample.deviance(losses.min()) + constants.PENALTY_OF_LONG_SUM_TERM * n_terms
+            if criterion < lowest:
+                best, lowest = coefficients, criterion
+        return best / self._units
+
+    def expressions(self, coefficients: np.ndarray) -> Iterator[Expression]:
+        """Yield P/Q and, if P has all the terms of Q, the quotient and the rest of their division."""
+
+        def sum_of(multiples: np.ndarray) -> Term:
+            terms = zip(self.pieces.terms, multiples.tolist(), strict=True)
+            return as_term(tuple(term.scaled(multiple) for term, multiple in terms if multiple))
+
+        above, below = np.split(coefficients, 2)
+        reciprocal, last = raised(sum_of(below), -1), np.flatnonzero(below)[-1]
+        yield self.view.wrapped((sum_of(above).times(reciprocal),))
+        if above[below != 0].all() and np.count_nonzero(above) > 1:
+            quotient = float(above[last] / below[last])
+            rest = np.where(np.arange(len(above)) == last, 0, above - quotient * below)
+            whole = Term.constant(quotient, self.view.sample.n_inputs)
+            yield self.view.wrapped((whole, sum_of(rest).times(reciprocal)) if rest.any() else (whole,))
