@@ -5,7 +5,7 @@ imitation, the layered search gets a turn after each of its terms. A true sum so
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -31,6 +31,7 @@ from hon_jax.fitting.layered.judgement import (
     verdict_on,
 )
 from hon_jax.fitting.layered.least_squares import LeastSquares
+from hon_jax.fitting.layered.levels import LevelName, with_levels_as_inputs
 from hon_jax.fitting.layered.misfit import leaves_structure
 from hon_jax.fitting.layered.numbers import is_simple_exponent
 from hon_jax.fitting.layered.search import Search
@@ -50,14 +51,17 @@ from hon_jax.models.law import Law
 def best_law(
     rows: TrainingRows, target: Target, options: FitOptions, likelihoods: list[Likelihood], deadline: Deadline
 ) -> Law:
-    """Return a layered law if the data clearly prefer one, and otherwise the best sum of power products."""
+    """Return the best sum of power products, unless the data clearly prefer a layered law or an empirical formula."""
+    sum_of_powers = partial(fit_law, rows, target, options)
+    has_curves = bool(usable_inputs(rows))  # Levels alone have no shape to find.
+    if not has_curves or len(rows) < constants.MIN_ROWS or not np.ptp(rows.y):
+        return sum_of_powers(should_stop=deadline.ends_the_search)
+    rows = with_levels_as_inputs(rows)
     names = usable_inputs(rows)
-    if not names or len(rows) < constants.MIN_ROWS or not np.ptp(rows.y):
-        return fit_law(rows, target, options, should_stop=deadline.ends_the_search)
     contest = _Contest(rows, target, names, options, likelihoods, deadline)
     # Of many inputs the likeliest are searched, and it takes the sum to tell which those are.
     is_wide = len(names) > constants.MAX_INPUTS
-    plain = fit_law(rows, target, options, should_stop=deadline.ends_the_search if is_wide else contest.take_turn)
+    plain = sum_of_powers(should_stop=deadline.ends_the_search if is_wide else contest.take_turn)
     if _is_exact(plain):
         return plain
     if is_wide:
@@ -65,7 +69,7 @@ def best_law(
     is_search_needless = options.effort == 1 and not contest.is_ahead and contest.is_needless_beside(plain)
     layered = contest.against(plain, searches=not is_search_needless)
     if layered is None and contest.is_ahead:  # The sum was cut short for a formula that has not held up.
-        plain = fit_law(rows, target, options, should_stop=deadline.ends_the_search)
+        plain = sum_of_powers(should_stop=deadline.ends_the_search)
     champion = layered or Champion(plain)
     return empirical_law(champion, rows, options, likelihoods, deadline) or champion.law
 
@@ -185,7 +189,7 @@ class _Contest:
             return None
         if self.rows.is_weighted and not plain.terms and only_fits_heavy_rows(finalist, self.table):
             return None
-        if any(term.units for term in finalist.expression):
+        if self._needs_a_form(finalist.expression):
             law = finished_law(finalist, self.all_rows, self.rows, self.target.name, self.random)
         else:
             law = self._sum_of_powers(finalist.expression)
@@ -212,6 +216,11 @@ class _Contest:
         if as_expression is not None and _has_simple_exponents(plain):
             verdicts.append(finished(refitted(as_expression, table, likelihood), table).verdict)
         return min(verdicts, key=lambda each: each.criterion(1.0))
+
+    def _needs_a_form(self, expression: Expression) -> bool:
+        """A sum of power products has no units, and multiplies by a level in another way."""
+        is_level = [isinstance(base.column, LevelName) for base in self.table.inputs.encoding.bases]
+        return any(term.units or np.dot(np.abs(term.exponents), is_level) for term in expression)
 
     def _sum_of_powers(self, expression: Expression) -> Law:
         """Finish a formula without units as the search for such sums would have, had it found this one."""

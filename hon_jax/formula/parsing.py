@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Collection, Mapping
 
 from hon_jax.core.errors import InputError, unknown
-from hon_jax.formula.tree import FUNCTIONS, PI, Call, Formula, Number, Power, Product, Sum, Variable
+from hon_jax.formula.tree import FUNCTIONS, PI, Call, Formula, IsLevel, Number, Power, Product, Sum, Variable
 
 MAX_CHARACTERS = 10_000
 MAX_CHARACTERS_QUOTED = 80
@@ -28,22 +28,26 @@ SPELLINGS = {name.lower(): name for name in FUNCTIONS} | {
 MINUS_ONE = Number(-1.0)
 CONSTANTS = {"pi": PI, "e": Number(math.e)}
 
-QUOTED = r"""(?P<quoted>"[^"]*"|'[^']*')"""
+IN_QUOTES = r'"[^"]*"' + r"|'[^']*'"
+QUOTED = f"(?P<quoted>{IN_QUOTES})"
+LEVEL = rf"\[(?P<factor>{IN_QUOTES})=(?P<level>{IN_QUOTES})\]"
 LAYOUT = re.compile(QUOTED + r"|(?P<caret>\^)|\s+")
 # Numbers are matched too, so that the e of 1e3 is not taken for a name.
-WORD = re.compile(QUOTED + r"|[0-9][\w.]*|(?P<bare>(?:\w|[^\x00-\x7f])+)")
+WORD = re.compile(LEVEL + "|" + QUOTED + r"|[0-9][\w.]*|(?P<bare>(?:\w|[^\x00-\x7f])+)")
+
+Names = Mapping[int, str | IsLevel]
 
 
-def parse(expression: str, inputs: Collection[str] = ()) -> Formula:
+def parse(expression: str, inputs: Collection[str] = (), factors: Collection[str] = ()) -> Formula:
     """Read `+ - * / **` (or `^`), numbers, inputs and the functions in `SPELLINGS`.
 
     `pi` and `e` are the constants, unless they are among the names in `inputs`. A name in quotes, such as
-    `"flow rate"`, must be among them.
+    `"flow rate"`, must be among them. `['sex'='male']` is 1 or 0, for a column among the `factors`.
     """
     if len(expression) > MAX_CHARACTERS:
         raise InputError(f"the expression is longer than the limit of {MAX_CHARACTERS:,} characters.")
     one_line = LAYOUT.sub(lambda found: found["quoted"] or ("**" if found["caret"] else " "), expression).strip()
-    one_line_of_python, names = _with_names_hidden(one_line, inputs)
+    one_line_of_python, names = _with_names_hidden(one_line, inputs, factors)
     try:
         with warnings.catch_warnings(action="ignore"):  # Python warns of odd syntax that is refused below anyway.
             tree = ast.parse(one_line_of_python, mode="eval")
@@ -54,12 +58,28 @@ def parse(expression: str, inputs: Collection[str] = ()) -> Formula:
     return _convert(tree.body, names, constants, depth=0)
 
 
-def _with_names_hidden(line: str, inputs: Collection[str]) -> tuple[str, dict[int, str]]:
+def can_be_quoted(text: str) -> bool:
+    """Tell whether a name or a level can stand in an expression, where it may need quotes of one kind."""
+    return not ("'" in text and '"' in text) and text.isprintable()
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"' if "'" in text else f"'{text}'"
+
+
+def level_text(factor: str, level: str) -> str:
+    return f"[{quoted(factor)}={quoted(level)}]"
+
+
+def _with_names_hidden(line: str, inputs: Collection[str], factors: Collection[str]) -> tuple[str, Names]:
     """Write underscores over every name. Also return the names, by the position of their first underscore."""
-    names = {}
+    names: dict[int, str | IsLevel] = {}
 
     def hide(found: re.Match[str]) -> str:
         word, position = found[0], found.start()
+        if found["factor"] and found["factor"][1:-1] in factors:
+            names[position] = IsLevel(found["factor"][1:-1], found["level"][1:-1])
+            return "_" * len(word)
         if found["quoted"]:
             name = word[1:-1]
             if name not in inputs:
@@ -74,7 +94,7 @@ def _with_names_hidden(line: str, inputs: Collection[str]) -> tuple[str, dict[in
     return WORD.sub(hide, line), names
 
 
-def _convert(node: ast.expr, names: Mapping[int, str], constants: Mapping[str, Number], depth: int) -> Formula:
+def _convert(node: ast.expr, names: Names, constants: Mapping[str, Number], depth: int) -> Formula:
     if depth > MAX_DEPTH:
         raise InputError(f"the expression is nested deeper than the limit of {MAX_DEPTH} operations.")
 
@@ -85,7 +105,8 @@ def _convert(node: ast.expr, names: Mapping[int, str], constants: Mapping[str, N
         case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
             return Number(float(value) if value <= sys.float_info.max else math.inf)
         case ast.Name(col_offset=position) if position in names:
-            return constants.get(names[position], Variable(names[position]))
+            name = names[position]
+            return name if isinstance(name, IsLevel) else constants.get(name, Variable(name))
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
             return convert(operand)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -101,7 +122,7 @@ def _convert(node: ast.expr, names: Mapping[int, str], constants: Mapping[str, N
         case ast.BinOp(left, ast.Pow(), right):
             return Power(convert(left), convert(right))
         case ast.Call(func=ast.Name(col_offset=position), args=arguments, keywords=[]) if position in names:
-            function = _function_named(names[position], len(arguments))
+            function = _function_named(str(names[position]), len(arguments))
             return Call(function, tuple(map(convert, arguments)))
     raise InputError(
         f"the expression holds something that is not arithmetic (at character {node.col_offset + 1}). "

@@ -10,6 +10,7 @@ from hon_jax import formula as f
 from hon_jax.core.errors import InputError
 from hon_jax.core.formats import check_format
 from hon_jax.core.types import Columns
+from hon_jax.formula.tree import nodes
 from hon_jax.models.base import Model
 from hon_jax.models.inputs import Input, Record
 from hon_jax.models.law import Law
@@ -56,8 +57,11 @@ class Fit(Model, Record):
         numbers = {each.name for each in self.inputs if each.range is not None and each.levels is None}
         factors = {each.name for each in self.inputs if each.range is None and each.levels}
         for law in self.laws:
-            if law.form is not None and not set(f.variables(law.tree())) <= numbers:
-                raise ValueError("its form uses a name that is neither a parameter nor an input of numbers")
+            for node in nodes(law.tree()) if law.form is not None else ():
+                if isinstance(node, f.Variable) and node.name not in numbers:
+                    raise ValueError("its form uses a name that is neither a parameter nor an input of numbers")
+                if isinstance(node, f.IsLevel) and node.name not in factors:
+                    raise ValueError(f"its form uses a level of {node.name!r}, which is no factor")
             for term in law.terms:
                 unknown_names = ({*term.exponents, *term.signs} - numbers) | (term.factors.keys() - factors)
                 if unknown_names:

@@ -119,7 +119,7 @@ class WrittenForm(Record):
 
     def tree(self) -> Formula:
         """Parse the text. The parameters are variables of the tree."""
-        return parse(self.text, self.inputs)
+        return parse(self.text, self.inputs, factors=self.inputs)
 
     def display(self) -> str:
         """Write it for reading, with the names of the parameters."""

@@ -53,6 +53,7 @@ FINALISTS = 6  # So many of the search's best formulas are judged on all rows.
 
 RANGES_TO_AN_ORIGIN = 30  # A column gets an origin further from zero than in a sum, since exp(-E/T) needs T itself.
 NARROW_SPREAD = 0.1  # If the logarithms of an input vary less, all its powers look alike, and like exponentials.
+MAX_LEVELS = 8  # A text column with more levels would crowd out the numbers.
 MAX_INPUTS = 10  # The pool grows with the cube of this. Of a wider table the likeliest inputs are searched:
 MIN_INPUTS, SPARE_INPUTS = 6, 2  # at least so many, and so many more than the sum of power products has used.
 ROWS_PER_GROUP, MAX_GROUPS = 20, 8  # An input is likely if groups of rows along it differ in their means.

@@ -8,9 +8,10 @@ import numpy as np
 from hon_jax.fitting.encoding import EncodedInputs, Encoding, is_far_from_zero, numeric_base, origin_below
 from hon_jax.fitting.layered import constants
 from hon_jax.fitting.layered.least_squares import LeastSquares, Work
-from hon_jax.fitting.layered.translation import can_be_written
+from hon_jax.fitting.layered.levels import LevelName
 from hon_jax.fitting.rows import TrainingRows
 from hon_jax.fitting.search.complexity import number_penalty
+from hon_jax.formula.parsing import can_be_quoted
 
 
 class Table(NamedTuple):
@@ -24,7 +25,9 @@ def usable_inputs(rows: TrainingRows) -> list[str]:
     return [
         name
         for name, values in rows.columns.items()
-        if values.dtype.kind == "f" and values.min() < values.max() and can_be_written(name)
+        if values.dtype.kind == "f"
+        and values.min() < values.max()
+        and (isinstance(name, LevelName) or can_be_quoted(name))
     ]
 
 

@@ -10,16 +10,12 @@ from itertools import count
 from hon_jax.fitting.encoding import Base
 from hon_jax.fitting.layered.algebra import common_factor, raised
 from hon_jax.fitting.layered.expression import BARE, Expression, Term, Unit, makes_a_power
+from hon_jax.fitting.layered.levels import LevelName
 from hon_jax.fitting.layered.numbers import Constant, constant_of, is_simple_exponent
-from hon_jax.formula.parsing import CONSTANTS, SPELLINGS
+from hon_jax.formula.parsing import CONSTANTS, SPELLINGS, quoted
 from hon_jax.models import law as laws
 
 PARAMETER_LETTERS = "abcdfghkmnpqrsuvw"  # It lacks e, and the letters that look like digits or stand for inputs.
-
-
-def can_be_written(name: str) -> bool:
-    """Tell whether a column's name can stand in a form, where it may need quotes of one kind."""
-    return not ("'" in name and '"' in name) and name.isprintable()
 
 
 @dataclass
@@ -83,6 +79,8 @@ class Writer:
         for position, (base, exponent) in enumerate(zip(self.bases, term.exponents, strict=True)):
             if exponent or position in term.signs:
                 text = self._input(base)
+                if isinstance(base.column, LevelName) and not base.shift:  # Every power of 0 or 1 is the same.
+                    exponent = 1
                 if base.column in self.negated and exponent % 1:
                     text = f"(-{text})"
                 self._add_power(fraction, text, exponent, position in term.signs if base.has_both_signs else None)
@@ -125,10 +123,13 @@ class Writer:
 
     def _input(self, base: Base) -> str:
         name = base.column
-        if name not in self.inputs:
-            self.inputs.append(name)
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name.lower() in SPELLINGS or name in CONSTANTS:
-            name = f'"{name}"' if "'" in name else f"'{name}'"
+        column = name.factor if isinstance(name, LevelName) else name
+        if column not in self.inputs:
+            self.inputs.append(column)
+        if isinstance(name, LevelName):
+            name = str(name)
+        elif not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name.lower() in SPELLINGS or name in CONSTANTS:
+            name = quoted(name)
         return f"({name} {'-' if base.shift < 0 else '+'} {abs(base.shift)!r})" if base.shift else name
 
     def parameter(self, value: float) -> str:

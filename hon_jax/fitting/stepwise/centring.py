@@ -21,6 +21,8 @@ def can_be_centred(values: np.ndarray) -> bool:
 
 def centre_of(values: np.ndarray) -> float:
     """Return the roundest number near the mean that has some values above it."""
+    if values.min() == 0 and len(np.unique(values)) == 2:  # A switch is plainest as it is.
+        return 0.0
     mean, tolerance = float(values.mean()), constants.CENTRE_TOLERANCE * float(values.std())
     coarsest = -math.ceil(math.log10(abs(mean) + tolerance)) - 1  # This rounds the mean to zero.
     candidates = (round(mean, digits) for digits in count(coarsest))
