@@ -129,8 +129,9 @@ def command(
     finally:  # The report is written even if a reader such as `head` has stopped early.
         title = f"A formula for {Path(table_name).name}"
         all_notices = [*frame.attrs["notices"], *selection.notices]
-        columns, targets = as_columns(selection.inputs), as_columns(selection.targets)
-        write_fit(folder, title, model, columns, targets, selection.inputs.index.to_numpy(), all_notices)
+        fitted = slice(None) if selection.weights is None else selection.weights > 0
+        X, y = selection.inputs[fitted], selection.targets[fitted]
+        write_fit(folder, title, model, as_columns(X), as_columns(y), X.index.to_numpy(), all_notices)
     notices.print(f"Wrote {folder / MODEL_FILE} and {folder / 'report.html'}.")
 
 

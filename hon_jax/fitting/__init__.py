@@ -37,7 +37,8 @@ The search
 8. It is refitted on all rows, without the prior if the data determine it (`single_law`), written in the user's
    columns and units (`translation`), and given intervals that allow for its rivals (`intervals`, `rivals`).
 9. A second search, for formulas with inner units (`layered`), takes turns with step 6 once the sum looks like an
-   imitation. `sum_or_layered` runs both, and keeps the sum unless the data clearly prefer the other.
+   imitation. The sum is kept unless the data clearly prefer the other.
+10. If the winner still misfits, a third search adds up general curves (`stepwise`). `best_law` runs all three.
 
 Around the search
 -----------------

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.core.errors import InputError, line_list
+from hon_jax.fitting.best_law import best_law
 from hon_jax.fitting.deadline import Deadline, Progress
 from hon_jax.fitting.diagnosis import diagnose, identity_warning
 from hon_jax.fitting.options import FitOptions
 from hon_jax.fitting.outliers import without_outliers
 from hon_jax.fitting.rows import Target, TrainingRows
 from hon_jax.fitting.single_law import GivenStarts, allowed_likelihoods, fit_law
-from hon_jax.fitting.sum_or_layered import best_law
 from hon_jax.fitting.written_law import find_identity, fit_form
 from hon_jax.models.law import Law
 

@@ -22,7 +22,7 @@ def _shared_executables(key: Hashable) -> dict[str, Callable[..., Any]]:
     return {}
 
 
-class Evaluator:
+class ErrorFunction:
     """Errors are the thesis's, half the mse, in float64 and in the user's units. A point has all the weights."""
 
     def __init__(self, setup: Setup, device: Device) -> None:

@@ -18,7 +18,7 @@ from hon_jax.engine.function_setup import problem_setup
 from hon_jax.engine.network_setup import network_setup, trained_model
 from hon_jax.engine.setup import RunSettings
 from hon_jax.engine.workers import train_cell
-from hon_jax.landscape.evaluation import Evaluator
+from hon_jax.landscape.evaluation import ErrorFunction
 from hon_jax.landscape.measures import Sampling, measure
 from hon_jax.landscape.minima import local_minima
 from hon_jax.models.network import NetworkModel
@@ -105,7 +105,7 @@ class Landscape:
             self._setup = problem_setup(self.problem, settings, run)
         else:
             raise InputError("a landscape needs a network, unless its problem is a function such as BBOB's.")
-        self._layout, self._evaluator = self._setup.loss.layout, Evaluator(self._setup, device)
+        self._layout, self._evaluator = self._setup.loss.layout, ErrorFunction(self._setup, device)
         self.variance = self._setup.variance
         fixed, held = (network.fixed, dict.fromkeys(network.held(), 1)) if network is not None else ({}, {})
         self.centre = self._point(centre or {}, others=self._layout.assign(self._setup.centre, fixed))

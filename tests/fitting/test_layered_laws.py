@@ -72,6 +72,51 @@ def test_signed_and_negative_inputs(text, ranges):
     assert_holds_beyond_the_rows(fit(text, ranges).laws[0], text, ranges, 1e-9)
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("text", "ranges", "n_numbers"),
+    [
+        ("2.3 + 5.2*exp(-0.21*(t - 100))", {"t": (100, 120)}, 3),
+        ("41/(1 + exp(-0.77*(T - 310)))", {"T": (300, 320)}, 3),
+        ("4.3*exp(-0.021*(x - 589)^2)", {"x": (570, 610)}, 3),
+    ],
+)
+def test_an_exponential_far_from_zero_is_no_steep_power(text, ranges, n_numbers, seed):
+    law = fit(text, ranges, n_rows=60, noise=0.002, seed=seed).laws[0]
+    assert law.form is not None and len(law.parameters) <= n_numbers, law.display()
+    assert_holds_beyond_the_rows(law, text, ranges, 0.003)
+
+
+@pytest.mark.parametrize(
+    ("text", "ranges"),
+    [
+        ("(2.9*a - 0.7*b)/(1 + 0.6*a + 0.45*b)", {"a": (0.1, 8), "b": (0.1, 8)}),
+        ("k*(1 + a*sin(t))/(b + 3*sin(t) + 3)", {"k": (1, 4), "a": (0.1, 0.9), "b": (1, 3), "t": (0, 6)}),
+        ("0.013*exp(490/(T - 141))", {"T": (250, 400)}),
+    ],
+)
+def test_a_ratio_of_two_sums_is_exact(text, ranges):
+    assert_holds_beyond_the_rows(fit(text, ranges).laws[0], text, ranges, 1e-7)
+
+
+def test_an_input_may_be_an_exponent():
+    law = fit("P*(1 + r)^n", {"P": (100, 900), "r": (0.01, 0.3), "n": (1, 20)}).laws[0]
+    assert law.display() == "y = P·(r + 1)^n"
+
+
+def test_a_level_of_a_text_column_may_change_a_number_of_the_law(tmp_path):
+    random = np.random.default_rng(0)
+    columns = {"S": random.uniform(0.05, 5, 90), "drug": np.array(["none", "none", "it's [on]"] * 30, object)}
+    y = 160 * columns["S"] / (0.6 + 1.1 * (columns["drug"] != "none") + columns["S"])
+    fit_columns(columns, {"y": y + random.normal(0, 0.2, 90)}).save(tmp_path / "model.json")
+    model = hon.load_model(tmp_path / "model.json")
+    assert len(model.laws[0].parameters) == 3
+    beyond = {"S": np.array([50.0, 50.0]), "drug": np.array(["none", "it's [on]"], object)}
+    assert model.predict(beyond) == pytest.approx([8000 / 50.6, 8000 / 51.7], rel=0.003)
+    with pytest.raises(hon.InputError, match="other"):
+        model.predict({"S": np.array([1.0]), "drug": np.array(["other"], object)})
+
+
 def test_in_much_noise_a_closed_form_beats_its_series():
     law = fit("m/sqrt(1 + u/w)", {"m": (1, 5), "u": (1, 5), "w": (2, 6)}, n_rows=1000, noise=0.1).laws[0]
     assert_holds_beyond_the_rows(law, "m/sqrt(1 + u/w)", {"m": (1, 5), "u": (1, 5), "w": (2, 6)}, 0.01)
@@ -208,6 +253,7 @@ def awkward_table(random):
 @pytest.mark.parametrize("seed", range(56, 64))
 def test_an_awkward_table_gets_a_law_with_the_score_that_it_claims(seed, monkeypatch):
     monkeypatch.setattr("hon_jax.fitting.layered.constants.MAX_WORK", 2.5e5)
+    monkeypatch.setattr("hon_jax.fitting.stepwise.constants.MAX_WORK", 2.5e5)
     columns, y, weights = awkward_table(np.random.default_rng(seed))
     law = fit_columns(columns, {"y": y}, weights).laws[0]
     assert law == type(law).model_validate_json(law.model_dump_json())

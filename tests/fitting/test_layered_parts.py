@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hon_jax.fitting.layered import algebra
+from hon_jax.fitting.layered import algebra, textbook
 from hon_jax.fitting.layered.descent import descend
 from hon_jax.fitting.layered.evaluator import ExpressionEvaluator, Free, evaluate
 from hon_jax.fitting.layered.expression import BARE, Term, Unit
@@ -43,9 +43,12 @@ def case(request):
         yield descend(random_sum(random, 2), table.sample, Free.ALL, max_steps=0).expression, table, columns
 
 
-def test_the_jacobian_is_that_of_finite_differences(case):
+@pytest.mark.parametrize("pivots", [False, True])
+def test_the_jacobian_is_that_of_finite_differences(case, pivots):
     expression, (sample, _), _ = case
     evaluator = ExpressionEvaluator(expression, sample, Free.ALL)
+    if pivots:
+        evaluator.pivot_exponentials(evaluator.forward(evaluator.start))
     jacobian = evaluator.jacobian(evaluator.start, evaluator.forward(evaluator.start))
     for position, derivative in zip(evaluator.free, jacobian, strict=True):
         step = 1e-7 * np.eye(len(evaluator.start))[position]
@@ -55,7 +58,14 @@ def test_the_jacobian_is_that_of_finite_differences(case):
 
 
 @pytest.mark.parametrize(
-    "rewritten", [algebra.tidied, algebra.with_peaks, algebra.with_shifts, algebra.with_factor_in_front]
+    "rewritten",
+    [
+        algebra.tidied,
+        textbook.with_peaks,
+        textbook.with_shifts,
+        textbook.with_factor_in_front,
+        textbook.with_positive_front,
+    ],
 )
 def test_rewriting_keeps_the_values(case, rewritten):
     expression, (sample, _), _ = case
@@ -67,3 +77,17 @@ def test_the_text_has_the_values_of_the_network(case):
     writer = Writer(sample.inputs.encoding.bases, negated, taken_names=columns)
     law = written("y", writer.sum(expression), writer.inputs, writer.values, ABSOLUTE)
     assert law.evaluate(columns, N_ROWS) == pytest.approx(evaluate(expression, sample), rel=1e-6)
+
+
+def test_a_descent_reports_the_loss_of_the_expression_that_it_returns(case):
+    expression, (sample, _), _ = case
+    fitted = descend(expression, sample, Free.COEFFICIENTS, max_steps=3)
+    errors = sample.scale * (sample.y - evaluate(fitted.expression, sample))
+    assert fitted.loss in (np.inf, pytest.approx(np.mean(errors**2), rel=1e-6))
+
+
+def test_a_logarithm_beside_a_constant_needs_no_scale():
+    logarithm = Unit("log", (Term(7.3, (1.0, 0.0, 0.0)),)).alone().scaled(0.4)
+    expression = (Term.constant(1.7, 3), logarithm)
+    constant, term = algebra.tidied(expression)
+    assert (constant.coefficient, term.units[0].terms[0].coefficient) == (pytest.approx(1.7 + 0.4 * np.log(7.3)), 1)

@@ -25,6 +25,13 @@ def test_any_identifier_is_a_name(name):
     assert f.evaluate(parse(f"1e3*{name} + 2.e-1*{name}^2"), {name: 10.0}) == pytest.approx(10_020)
 
 
+def test_a_level_is_read_only_for_a_factor():
+    text = """2*['a b'="it's]"]"""
+    assert f.evaluate(parse(text, ["a b"], factors=["a b"]), {"a b": ["it's]", "no"]}).tolist() == [2, 0]
+    with pytest.raises(InputError):
+        parse(text, ["a b"])
+
+
 def test_constants_give_way_to_inputs():
     assert f.evaluate(parse("pi*e", ["e"]), {"e": 2.0}) == 2 * math.pi
 

@@ -5,10 +5,11 @@ inputs, so a descent finds the inputs and their powers, and only the skeleton ha
 
     what a formula is     `expression`, `evaluator` (values and derivatives), `algebra` (its plainest form), `numbers`
     fitting one           `least_squares`, `descent`, `rounding`, `complexity`
-    finding skeletons     `starts`, `pool`, `screening`, `moves`, `archive`, `search`
-    by linear algebra     `short_sums`, `long_sums`, `closed_forms`
-    choosing one          `judgement` (on all rows), `soundness`, `misfit`
-    in and out            `table`, `finishing`, `translation`
+    what it may gain      `shapes`, `bank`, `pool`
+    finding skeletons     `starts`, `screening`, `moves`, `rewrites`, `archive`, `search`
+    by linear algebra     `separation`, `short_sums`, `long_sums`, `ratios`, `closed_forms`
+    choosing one          `judgement` (on all rows), `soundness`, `misfit`, `contest` (with the sum of power products)
+    in and out            `table`, `levels`, `finishing`, `textbook`, `translation`
 
-`fitting.sum_or_layered` runs this search beside that for a sum. `constants` has the numbers that steer it.
+Begin with `expression`, and then read `search` and `contest`. `constants` has the numbers that steer the search.
 """

@@ -20,6 +20,7 @@ from hon_jax.fitting.layered.expression import (
     all_terms,
     all_units,
     depth,
+    n_functions,
     n_terms,
     skeleton,
 )
@@ -68,8 +69,7 @@ class Entry:
         """Whether it has few functions and irregular exponents, with which a search can imitate anything."""
         expression = self.fitted.expression
         irregular = {round(abs(each), 1) for each in all_exponents(expression) if is_irregular(each)}
-        n_functions = sum(unit.function != BARE for _, unit in all_units(expression))
-        return len(irregular) + n_functions <= constants.MAX_IRREGULARITIES_OF_A_LAW
+        return len(irregular) + n_functions(expression) <= constants.MAX_IRREGULARITIES_OF_A_LAW
 
 
 class Archive:

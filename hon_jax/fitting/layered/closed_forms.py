@@ -9,10 +9,11 @@ from itertools import combinations, product
 
 import numpy as np
 
+from hon_jax.fitting.layered.bank import POWERS_OF_SUMS
 from hon_jax.fitting.layered.evaluator import evaluate
 from hon_jax.fitting.layered.expression import BARE, FUNCTIONS, Expression, Term, Unit
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.pool import POWERS_OF_SUMS, products_of_powers
+from hon_jax.fitting.layered.shapes import products_of_powers
 
 MAX_TERMS = 3  # A longer sum shows enough of its law for the search.
 MAX_LOSS_RISE = 25.0  # A closed form saves at most so much complexity, so it may fit so much worse.

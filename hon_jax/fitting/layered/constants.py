@@ -37,7 +37,7 @@ def work_of_selection(n_entries: int, n_chosen: int) -> float:
     return (40 + 8e-4 * n_entries) * (n_chosen + 15)
 
 
-# --- The contest with the sum of power products (`sum_or_layered`) ---
+# --- The contest with the sum of power products (`contest`) ---
 
 MIN_ROWS = 6  # The smallest layered formula has two numbers and a function, and needs as many rows again.
 MARGIN = 10  # Unless it is simpler than a sum of several terms, a layered formula must win by a factor of 150.
@@ -49,7 +49,7 @@ PLAIN_EXPONENTS = (0.5, 1, 2, 3, 4, 5)  # A sum of terms with powers of other si
 MAX_TERMS_TO_START_FROM = 6  # A longer sum is an imitation, and no step towards a law.
 FINALISTS = 6  # So many of the search's best formulas are judged on all rows.
 
-# --- The inputs (`table`) ---
+# --- The inputs (`table`, `levels`) ---
 
 RANGES_TO_AN_ORIGIN = 30  # A column gets an origin further from zero than in a sum, since exp(-E/T) needs T itself.
 NARROW_SPREAD = 0.1  # If the logarithms of an input vary less, all its powers look alike, and like exponentials.
@@ -118,7 +118,7 @@ MAX_VANISHING_POWER = 0.2  # A unit with a smaller exponent may be dropped.
 MAX_ERRORS_TO_A_CONSTANT = 3.5  # A coefficient may move so many standard errors to a textbook constant.
 MIN_CONSTANT_SAVING = 4.0  # Even on a small table it may move two.
 
-# --- The pool (`pool`) ---
+# --- The pool (`pool`, `shapes`, `bank`) ---
 
 MAX_MONOMIALS, MAX_POOL_ENTRIES = 1200, 500_000  # There are so many products of powers, or so many values of them.
 MAX_CACHED_ENTRIES = 8e6  # The fine banks hold at most so many values.
@@ -158,7 +158,7 @@ MIN_SHARE_IN_VIEW = 0.9  # Noise may put some targets outside the range of an ou
 ANGLE_SLACK = 0.1  # It may also take an angle so far past its limit.
 MAX_LOGARITHM = 30  # A larger target is hardly a logarithm.
 
-# --- Moves (`moves`) ---
+# --- Moves (`moves`, `rewrites`) ---
 
 MIN_ROWS_PER_FREE_NUMBER = 2.5  # With fewer, a screen projects out only the coefficients.
 FIRST_SHARE_OF_TERM = 0.0123  # A new term begins at this share of its predicted size, where it does no harm.
@@ -173,6 +173,10 @@ EXCHANGES = 3  # So many other units are tried in the place of each unit.
 MAX_RANGE_TO_STRAIGHTEN = 1.0  # Over a wider range of its argument, an exponential is clearly no straight line.
 VIEW_STEPS = 8  # A formula takes so many steps to become the inside of a function.
 
+# --- Factors of the whole law (`separation`) ---
+
+NEARLY_WHOLE, NEARLY_STRAIGHT = 0.15, 0.3  # All terms share a power that is so near whole, and bends so little.
+
 # --- Long sums (`long_sums`) ---
 
 MAX_ROWS_FOR_LONG_SUMS = 1000  # On more rows they cost as much as the rest of the search.
@@ -183,7 +187,6 @@ GAIN_OF_ANY_TERM = 0.1  # Even a wrong term lowers the logarithm of the loss by 
 LONG_SUMS_THINNED, LONG_SUMS_ENTERED = 4, 2  # So many of the best selections are thinned, and then entered.
 SPARE_LONG_SUM_TERMS = 2  # A law has at most so many more terms than inputs.
 PENALTY_OF_LONG_SUM_TERM = 15  # This is about what a term with two inputs costs.
-NEARLY_WHOLE, NEARLY_STRAIGHT = 0.15, 0.3  # All terms share a power that is so near whole, and bends so little.
 
 # --- Short sums (`short_sums`) ---
 

@@ -226,10 +226,14 @@ class ExpressionEvaluator:
         return np.concatenate([of_terms, of_layers, of_terms.repeat(self.sample.n_inputs)])[self.free]
 
     def nonlinearity(self, values: Pass) -> np.ndarray:
-        """Return, for each free parameter, one over the squared change within which its effect is about linear."""
+        """Return, for each free parameter, one over the squared change within which its effect is about linear.
+
+        Only the coefficients under a function have such a limit.
+        """
         of_all = np.ones(len(self.start))
-        for (_, rows, unit, _), total in zip(self.layers, values.sums, strict=True):
-            if unit.function == BARE:
+        functions = [layer.path for layer in self.layers if layer.unit.function != BARE]
+        for (path, rows, unit, _), total in zip(self.layers, values.sums, strict=True):
+            if not any(path[: len(each)] == each for each in functions):
                 of_all[rows] = 0
             else:
                 squares = np.einsum("ij,ij->i", values.terms[rows], values.terms[rows])

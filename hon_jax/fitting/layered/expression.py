@@ -157,6 +157,10 @@ def n_terms(expression: Expression) -> int:
     return sum(1 + sum(n_terms(unit.terms) for unit in term.units) for term in expression)
 
 
+def n_functions(expression: Expression) -> int:
+    return sum(unit.function != BARE for _, unit in all_units(expression))
+
+
 def depth(expression: Expression) -> int:
     """Count the layers of units."""
     return max((1 + depth(unit.terms) for term in expression for unit in term.units), default=0)

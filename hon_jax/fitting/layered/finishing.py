@@ -8,7 +8,6 @@ import numpy as np
 
 from hon_jax.fitting.intervals import Curvature, curvature_rows
 from hon_jax.fitting.layered import constants
-from hon_jax.fitting.layered.algebra import with_factor_in_front, with_peaks, with_positive_front, with_shifts
 from hon_jax.fitting.layered.descent import descend
 from hon_jax.fitting.layered.evaluator import ExpressionEvaluator, Free
 from hon_jax.fitting.layered.expression import BARE, Expression, Term, Unit
@@ -18,6 +17,7 @@ from hon_jax.fitting.layered.numbers import is_irregular, is_simple_coefficient
 from hon_jax.fitting.layered.rounding import with_constants
 from hon_jax.fitting.layered.screening import directions_of
 from hon_jax.fitting.layered.table import Table
+from hon_jax.fitting.layered.textbook import with_factor_in_front, with_peaks, with_positive_front, with_shifts
 from hon_jax.fitting.layered.translation import Writer
 from hon_jax.fitting.likelihoods import Likelihood
 from hon_jax.fitting.rows import TrainingRows

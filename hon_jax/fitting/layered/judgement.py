@@ -58,7 +58,7 @@ def is_better(challenger: Verdict, champion: Verdict, margin: float) -> bool:
 
 
 def predicts_better(challenger: Verdict, champion: Verdict) -> bool:
-    """Compare formulas that are only there to predict. One pays in full for being longer, and gains little if shorter."""
+    """Compare formulas that are only there to predict. Being longer costs in full, and being shorter earns little."""
     saved = max(champion.complexity - challenger.complexity, 0)
     return is_better(challenger, champion, constants.MARGIN + (1 - constants.CREDIT_FOR_SIMPLICITY) * saved)
 

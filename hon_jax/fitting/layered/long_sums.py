@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
+from hon_jax.fitting.layered.bank import Features
 from hon_jax.fitting.layered.expression import Expression, Term
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.pool import Arguments, Features, Pool
+from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.shapes import Arguments
 from hon_jax.fitting.likelihoods import RESOLUTION
 from hon_jax.fitting.search.constants import TINY
 from hon_jax.numerics.selection import forward_selection, removal_costs

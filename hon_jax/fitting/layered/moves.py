@@ -1,4 +1,4 @@
-"""The formulas one step from a given one: with a further term or factor at any place, wrapped, or with a part less."""
+"""The formulas one step from a given one that screening finds: with a further term or factor, or another unit."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
-from hon_jax.fitting.layered.descent import descend
+from hon_jax.fitting.layered.bank import Bank
 from hon_jax.fitting.layered.evaluator import ExpressionEvaluator, Free, evaluate
 from hon_jax.fitting.layered.expression import (
     BARE,
@@ -16,17 +16,15 @@ from hon_jax.fitting.layered.expression import (
     Path,
     Term,
     Unit,
-    all_terms,
-    all_units,
     as_term,
     term_at,
     with_sum_at,
     with_terms_at,
     with_units_at,
 )
-from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.pool import ANGLES, Bank, Pool, Shape
+from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.screening import Screen, Screened
+from hon_jax.fitting.layered.shapes import ANGLES, Shape
 
 FactorBuilder = Callable[[Unit, float], Expression | None]
 """It takes a new factor and its power."""
@@ -47,6 +45,43 @@ class Move(NamedTuple):
 
 
 class Neighbourhood:
+    """The moves from one expression, and what they say about its residuals."""
+
+    def __init__(self, expression: Expression, pool: Pool) -> None:
+        # The moves refer to their screener. If that held them in turn, their banks would outlive them both.
+        self.expression, self._screener = expression, _Screener(expression, pool)
+
+    @cached_property
+    def _growths(self) -> list[Move]:
+        return self._screener.growths()
+
+    @property
+    def _best_share(self) -> float:
+        """The outer factors do not count. On their logarithmic scale, the noise about a tail looks like structure."""
+        return max((move.share for move in self._growths), default=0.0)
+
+    @property
+    def has_structure(self) -> bool:
+        """Whether some piece explains more of the residual than the best of so many would by chance."""
+        screen = self._screener.screen
+        share_by_chance = 1 - np.exp(-constants.CHANCE_GAIN / screen.n_effective_rows)
+        return screen.follows_neighbours() or bool(self._best_share > share_by_chance)
+
+    @property
+    def has_clear_structure(self) -> bool:
+        return self._screener.screen.follows_neighbours() or self._best_share > constants.CLEAR_SHARE
+
+    def starts(self, count: int) -> list[Expression]:
+        """Return so many of the most promising growths, some plain ones, and some with one unit exchanged."""
+        ranked = sorted([*self._screener.outer_factors(), *self._growths], key=lambda move: -move.promise)
+        chosen = ranked[:count] + [move for move in ranked[count:] if move.is_plain][: constants.PLAIN_MOVES]
+        for position in range(1, len(self._screener.evaluator.layers)):
+            exchanges = sorted(self._screener.exchanges(position), key=lambda move: -move.share)
+            chosen += [move for k, move in enumerate(exchanges) if k < constants.EXCHANGES or move.is_plain]
+        return [start for move in chosen if (start := move.build())]
+
+
+class _Screener:
     """Screens the pool at every place of one expression."""
 
     def __init__(self, expression: Expression, pool: Pool) -> None:
@@ -62,25 +97,9 @@ class Neighbourhood:
         self.screen = Screen(sample, self.jacobian, self.residual)
         self.one = Term.constant(1.0, sample.n_inputs)
 
-    @property
-    def has_structure(self) -> bool:
-        """Whether some piece explains more of the residual than the best of so many would by chance."""
-        if self.screen.follows_neighbours():
-            return True
-        return bool(1 - self._best_share < np.exp(-constants.CHANCE_GAIN / self.screen.n_effective_rows))
-
-    @property
-    def has_clear_structure(self) -> bool:
-        return self.screen.follows_neighbours() or self._best_share > constants.CLEAR_SHARE
-
-    @property
-    def _best_share(self) -> float:
-        return max((move.share for move in self.growths), default=0.0)
-
-    @cached_property
     def growths(self) -> list[Move]:
-        """The ways to add a term or a factor."""
-        moves = list(self._outer_factors())
+        """List the ways to add a term or a factor, apart from the `outer_factors`."""
+        moves: list[Move] = []
         for position, layer in enumerate(self.evaluator.layers):
             terms = layer.unit.terms
             if not any(term.is_constant for term in terms):
@@ -96,16 +115,7 @@ class Neighbourhood:
                     )
         return moves
 
-    def starts(self, count: int) -> list[Expression]:
-        """Return so many of the most promising growths, some plain ones, and some with one unit exchanged."""
-        growths = sorted(self.growths, key=lambda move: -move.promise)
-        chosen = growths[:count] + [move for move in growths[count:] if move.is_plain][: constants.PLAIN_MOVES]
-        for position in range(1, len(self.evaluator.layers)):
-            exchanges = sorted(self._exchanges(position), key=lambda move: -move.share)
-            chosen += [move for k, move in enumerate(exchanges) if k < constants.EXCHANGES or move.is_plain]
-        return [start for move in chosen if (start := move.build())]
-
-    def _exchanges(self, position: int) -> Iterator[Move]:
+    def exchanges(self, position: int) -> Iterator[Move]:
         """Screen other factors for the place of a unit. Its own effect counts as a part of the residual."""
         evaluator, (path, _, unit, parent) = self.evaluator, self.evaluator.layers[position]
         if unit.has_both_signs and unit.function == BARE:
@@ -154,7 +164,7 @@ class Neighbourhood:
                 index = int(members[best_shares[members].argmax()])
                 if best_shares[index] > 0:
                     place = index, best_power[index]
-                    built = partial(_built_factor, build, bank, index, steps[place], float(powers[place]))
+                    built = partial(build, bank.unit(index, steps[place]), float(powers[place]))
                     found.append((Move(shares[place], 0, built), bank.shape(index)))
         seen = Counter[str]()
         for rank, (move, shape) in enumerate(sorted(found, key=lambda each: -each[0].share)):
@@ -201,7 +211,7 @@ class Neighbourhood:
         best = [int(members[left[members].argmin()]) for members in bank.families]
         return sorted((index for index in best if screened.shares[index] > 0), key=left.__getitem__)
 
-    def _outer_factors(self) -> Iterator[Move]:
+    def outer_factors(self) -> Iterator[Move]:
         """Screen factors of the whole formula on the scale of log|y|, where a factor adds to it however large it is."""
         sample, fitted = self.sample, self.values.fitted
         weights = np.where(fitted * sample.y != 0, starts.log_weights(sample), 0)
@@ -269,52 +279,5 @@ class Neighbourhood:
         return with_terms_at(expression, path, term_at(expression, path).times(inverse[0]).times(unit.alone()))
 
 
-def _built_factor(build: FactorBuilder, bank: Bank, index: int, step: float, power: float) -> Expression | None:
-    return build(bank.unit(index, step), power)
-
-
 def _best_few(shares: np.ndarray, count: int) -> list[int]:
     return [index for index in np.argsort(-shares)[:count].tolist() if shares[index] > 0]
-
-
-def wrappings(expression: Expression, sample: LeastSquares, functions: frozenset[str]) -> Iterator[Expression]:
-    """Yield the formula as the inside of a power or a function, refitted to what that inside would have to be."""
-    views = list(starts.function_views(sample, functions - {"exp", "log"}))
-    if len(expression) > 1:
-        yield (Unit(BARE, expression, constants.FIRST_POWER_OF_A_SUM).alone(),)
-        views += starts.power_views(sample)
-    fitted = evaluate(expression, sample)
-    for view in views:
-        target, weights = view.sample.y, view.sample.scale**2
-        factor = float((weights * target) @ fitted / ((weights * fitted) @ fitted))
-        start = tuple(term.scaled(factor) for term in expression)
-        inner = descend(start, view.sample, Free.ALL, constants.VIEW_STEPS)
-        if np.isfinite(inner.loss):
-            yield view.wrapped(inner.expression)
-
-
-def reductions(expression: Expression, sample: LeastSquares) -> Iterator[Expression]:
-    """Yield the formula without one of its terms or units. An early guess may be needless beside later ones."""
-    for path, unit in all_units(expression):
-        typical = float(np.median(evaluate((unit.alone(),), sample)))
-        without = with_units_at(expression, path)
-        yield with_terms_at(without, path[:-1], term_at(without, path[:-1]).scaled(typical))
-    for path, _ in all_terms(expression):
-        siblings = term_at(expression, path[:-2]).units[path[-2]].terms if len(path) > 1 else expression
-        if len(siblings) > 1:
-            yield with_terms_at(expression, path)
-
-
-def straightenings(expression: Expression, sample: LeastSquares) -> Iterator[Expression]:
-    """Yield the formula with a factor exp(t) replaced by its tangent, for each term t under an exponential.
-
-    An exponential that hardly bends over the rows may only imitate a + b·t, which no added piece would mend.
-    """
-    for path, unit in all_units(expression):
-        for position, term in enumerate(unit.terms if unit.function == "exp" else ()):
-            t = evaluate((term,), sample)
-            if np.ptp(t) < constants.MAX_RANGE_TO_STRAIGHTEN:
-                middle, others = float(np.median(t)), with_terms_at(unit.terms, (position,))
-                line = (Term.constant(1 - middle, sample.n_inputs), term)
-                tangent = Unit(BARE, tuple(each.scaled(float(np.exp(middle))) for each in line))
-                yield with_units_at(expression, path, tangent, *([unit._replace(terms=others)] if others else []))

@@ -5,279 +5,30 @@ times a scale. The pool need not hold the very piece of a law, since the descent
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 from itertools import combinations, permutations, product
-from typing import NamedTuple
 
 import numpy as np
 
 from hon_jax.fitting.layered import constants
-from hon_jax.fitting.layered.algebra import raised
+from hon_jax.fitting.layered.bank import Bank, Features
 from hon_jax.fitting.layered.expression import BARE, FUNCTIONS, WAVES, Term, Unit
 from hon_jax.fitting.layered.least_squares import LeastSquares
-
-POWERS_OF_SUMS = np.array([1, -1, 2, -2, 0.5, -0.5])
-POWERS_OF_FUNCTIONS = np.array([1, -1, 2, -2, 1, -1])
-NATURAL_FREQUENCIES = np.array([1, 0.5, 2, math.pi, 2 * math.pi, math.pi / 180])
-
-
-class Arguments(NamedTuple):
-    terms: list[Term]
-    values: np.ndarray
-    """Arguments × rows."""
-
-    def __add__(self, other: "Arguments") -> "Arguments":  # type: ignore[override]
-        return Arguments(self.terms + other.terms, np.vstack([self.values, other.values]))
-
-    def first(self, count: int) -> "Arguments":
-        return Arguments(self.terms[:count], self.values[:count])
-
-    def times(self, other: "Arguments") -> "Arguments":
-        """Return the product of each of these with each of the others."""
-        terms = [own.times(each) for own in self.terms for each in other.terms]
-        return Arguments(terms, (self.values[:, None] * other.values).reshape(-1, self.values.shape[1]))
-
-
-def products_of_powers(exponents: np.ndarray, sample: LeastSquares) -> Arguments:
-    """Return the products of powers that have a value in every row of the table."""
-    encoding = sample.inputs.encoding
-    exponents = exponents.reshape(-1, sample.n_inputs)
-    is_allowed = (exponents >= encoding.lower).all(axis=1) & (exponents[:, encoding.signed] % 1 == 0).all(axis=1)
-    exponents = exponents[is_allowed] + 0.0
-    values = np.exp(exponents @ sample.inputs.logs + (exponents @ sample.centres)[:, None])
-    values *= sample.inputs.sign_products(exponents % 2 == 1)
-    terms = [Term(1.0, tuple(row), frozenset(j for j in sample.signed if row[j] % 2)) for row in exponents.tolist()]
-    return Arguments(terms, values)
-
-
-class Sizes(NamedTuple):
-    """What the scales of some arguments depend on. Each field is a column with an entry for each argument."""
-
-    typical: np.ndarray
-    smallest: np.ndarray
-    largest: np.ndarray
-    spread: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "Sizes":
-        sizes = np.sort(np.abs(values), axis=1)
-        return cls(sizes[:, [sizes.shape[1] // 2]], sizes[:, :1], sizes[:, -1:], values.std(axis=1, keepdims=True))
-
-    def around(self, *typical_values: float) -> np.ndarray:
-        """Return the scales that give the arguments these typical values, and the scale 1 where that is like them."""
-        is_like = (self.typical > constants.MIN_NATURAL_SIZE) & (self.typical < 1 / constants.MIN_NATURAL_SIZE)
-        ones = np.where(is_like, np.unique(np.sign(typical_values)), np.nan)
-        return np.hstack([ones, np.array(typical_values) / self.typical])
-
-    def up_to(self, *largest_values: float) -> np.ndarray:
-        return np.array(largest_values) / self.largest
-
-    def natural_frequencies(self) -> np.ndarray:
-        """Return the frequencies of an angle in radians or in turns, of its half and its double, and in degrees."""
-        frequencies = NATURAL_FREQUENCIES
-        is_visible = self.largest * frequencies > constants.MIN_ANGLE
-        return np.where(is_visible & (self.spread * frequencies < constants.MAX_ANGLE), frequencies, np.nan)
-
-
-class Shape(NamedTuple):
-    name: str
-    function: str
-    """The function that the user must allow."""
-    value: Callable[[np.ndarray], np.ndarray]
-    unit: Callable[[Term], Unit]
-    scales: Callable[[Sizes], np.ndarray]
-    """It gives arguments × scales, with NaN for none."""
-    added_power: float = 1.0
-    """The exponent with which it is tried as a term. As a factor it may have any."""
-
-
-def _of(function: str) -> Callable[[Term], Unit]:
-    return lambda argument: Unit(function, (argument,))
-
-
-def _plus(constant: float, term: Term) -> Unit:
-    return Unit(BARE, (Term.constant(constant, len(term.exponents)), term))
-
-
-def _with_phase(function: str) -> Callable[[Term], Unit]:
-    return lambda t: Unit(function, (t, Term.constant(constants.FIRST_PHASE, len(t.exponents))))
-
-
-def _scales_with_a_root(sizes: Sizes) -> np.ndarray:
-    """Give 1 - t a root just beyond either end of the rows, or among them."""
-    return np.hstack([sizes.up_to(-0.5, -0.9), -1.2 / sizes.smallest, -sizes.around(1.01)])
-
-
-SMOOTH_SHAPES = (
-    Shape("binomial", BARE, lambda t: 1 + t, lambda t: _plus(1, t), lambda s: s.around(0.2, 1.1, 5), added_power=-1),
-    Shape("root", BARE, lambda t: 1 + t, lambda t: _plus(1, t), _scales_with_a_root, added_power=-1),
-    Shape("exp", "exp", np.exp, _of("exp"), lambda s: np.hstack([s.around(-0.4, -1.5, -5), s.up_to(2, 6)])),
-    Shape("rise", "exp", np.expm1, lambda t: _plus(-1, _of("exp")(t).alone()), lambda s: s.around(-2, -0.5)),
-    Shape("growth", "exp", np.expm1, lambda t: _plus(-1, _of("exp")(t).alone()), lambda s: s.around(0.5, 2)),
-    Shape(
-        "logistic",
-        "exp",
-        lambda t: 1 + np.exp(t),
-        lambda t: _plus(1, _of("exp")(t).alone()),
-        lambda s: s.around(-3, -1.1, 1.1, 3),
-        added_power=-1,
-    ),
-    Shape("log", "log", np.log, _of("log"), lambda s: np.hstack([s.around(1.0001), 2 / s.smallest, s.up_to(0.5)])),
-    Shape("log1p", "log", np.log1p, lambda t: Unit("log", _plus(1, t).terms), lambda s: s.around(3)),
-    Shape("tanh", "tanh", np.tanh, _of("tanh"), lambda s: s.around(0.5, 1.5)),
-    Shape("cosh", "cosh", np.cosh, _of("cosh"), lambda s: s.around(0.7, 2), added_power=-1),
-    Shape("asin", "asin", np.arcsin, _of("asin"), lambda s: np.hstack([s.around(0.3), s.up_to(0.9)])),
+from hon_jax.fitting.layered.shapes import (
+    ANGLES,
+    FINE_SHAPES,
+    NATURAL_WAVES,
+    OVER_LOG,
+    SINC,
+    SMOOTH_SHAPES,
+    SQUARED_WAVE,
+    VARIABLE_POWERS,
+    Arguments,
+    periodogram,
+    plus,
+    products_of_powers,
 )
-NATURAL_WAVES = (
-    Shape("sin", "sin", np.sin, _of("sin"), Sizes.natural_frequencies),
-    Shape("cos", "cos", np.cos, _of("cos"), Sizes.natural_frequencies),
-)
-ANGLES = tuple(
-    shape._replace(name=f"{shape.name} of an angle", scales=lambda s: s.natural_frequencies()[:, :1])
-    for shape in NATURAL_WAVES
-)
-SQUARED_WAVE = Shape("sin²", "sin", np.sin, _of("sin"), Sizes.natural_frequencies, added_power=2)
-# Whatever flows radially is divided by the logarithm of a ratio.
-OVER_LOG = Shape("1/log", "log", np.log, _of("log"), lambda s: s.around(1.0)[:, :1], added_power=-1)
-# An input may be the exponent of another, or of 1 + a rate, and xʸ is exp(y·log x). Such an exponent has no unit.
-VARIABLE_POWERS = tuple(
-    shape._replace(name=f"{shape.name} of a logarithm", scales=lambda s: np.ones_like(s.typical) * [-1, 1])
-    for shape in SMOOTH_SHAPES
-    if shape.name in ("exp", "growth")
-)
-# The spectrum of a slit or a pulse. For a product of powers the term around a sine can supply the divisor.
-SINC = Shape(
-    "sinc",
-    "sin",
-    lambda t: np.sinc(t / np.pi),
-    lambda t: Unit(BARE, (raised(t, -1).times(_of("sin")(t).alone()),)),
-    Sizes.natural_frequencies,
-    added_power=2,
-)
-
-
-def _periodogram(max_angle: float) -> tuple[Shape, ...]:
-    """Return waves on a grid of frequencies. An angle here is the standard deviation of the argument."""
-    angles = np.arange(constants.ANGLE_STEP, max_angle, constants.ANGLE_STEP)
-    return tuple(
-        Shape(f"any {name}", name, value, _with_phase(name), lambda sizes: angles / sizes.spread)
-        for name, value in (("sin", np.sin), ("cos", np.cos))
-    )
-
-
-def _fine_shapes() -> tuple[Shape, ...]:
-    """Return the shapes with scales so close together that a straight line between two neighbours is precise."""
-    steps = np.arange(np.log(constants.SMALLEST_SIZE), np.log(constants.LARGEST_SIZE), np.log(constants.SCALE_STEP))
-    grid = np.exp(steps)
-    below_one = grid / (1 + grid)
-    scales: dict[str, Callable[[Sizes], np.ndarray]] = {
-        "binomial": lambda s: grid**1.5 / s.typical,
-        "root": lambda s: np.hstack([-below_one / s.largest, -1 / below_one[::-1] / s.smallest]),
-        "exp": lambda s: np.hstack([-grid[:-4:-1] / s.typical, -grid[-4::-2] / s.typical, grid[::3] / s.largest]),
-        "rise": lambda s: -grid / s.typical,
-        "growth": lambda s: grid / s.typical,
-        "logistic": lambda s: np.hstack([-grid[:4:-1], grid[5:]]) / s.typical,
-        "log": lambda s: np.hstack([below_one[::2] ** 2 / s.largest, below_one[::-2] ** -2 / s.smallest]),
-        "log1p": lambda s: 3 * grid / s.typical,
-        "tanh": lambda s: grid[:-2] / s.typical,
-        "cosh": lambda s: grid[4:] / s.typical,
-        "asin": lambda s: below_one[6:] / s.largest,
-    }
-    angles = np.concatenate([grid[grid < 1], np.arange(1, constants.MAX_ANGLE_OF_SUGGESTED, constants.ANGLE_STEP / 2)])
-    waves = [shape._replace(name=f"fine {shape.name}", scales=lambda s: angles / s.typical) for shape in NATURAL_WAVES]
-    return (*(shape._replace(scales=scales[shape.name]) for shape in SMOOTH_SHAPES), *waves)
-
-
-FINE_SHAPES = _fine_shapes()
-
-
-class Features:
-    """Vectors over the rows, each scaled to a largest size of 1, which are screened against a residual."""
-
-    def __init__(self, values: np.ndarray, dtype: type = np.float64) -> None:
-        sizes = np.abs(values).max(axis=1, initial=0)
-        is_usable = np.isfinite(sizes) & (sizes > 0)
-        self.sizes = np.where(is_usable, sizes, 1)
-        self.values = (values / self.sizes[:, None]).astype(dtype, copy=False)
-        self.values[~is_usable] = 0
-        if dtype is np.float32:  # Products of smaller numbers would be subnormal, which is very slow.
-            self.values[np.abs(self.values) < constants.MIN_SINGLE_PRECISION] = 0
-        self.squares = self.values**2
-
-    @cached_property
-    def neighbours(self) -> np.ndarray:
-        """The product of each vector with the next one."""
-        return self.values[:-1] * self.values[1:]
-
-
-class Bank:
-    """Some shapes of some arguments, at all their scales."""
-
-    def __init__(
-        self, groups: Iterable[tuple[Arguments, Sequence[Shape]]], functions: Collection[str], dtype: type
-    ) -> None:
-        self._arguments: list[Term] = []
-        self._shapes: list[Shape] = []
-        added, logs, scales, names = [], [], [], []
-        for arguments, shapes in groups:
-            sizes = Sizes.of(arguments.values)
-            for shape in shapes:
-                if shape.function != BARE and shape.function not in functions:
-                    continue
-                all_scales = shape.scales(sizes)
-                rows, columns = np.nonzero(np.isfinite(all_scales))
-                values = shape.value((all_scales[rows, columns, None] * arguments.values[rows]).astype(dtype))
-                added.append(values if shape.added_power == 1 else values**shape.added_power)
-                # A root in a row, as that of sin x at zero, says nothing about the power.
-                logs.append(np.log(np.abs(values) + (values == 0)))
-                scales.append(all_scales[rows, columns])
-                self._arguments += [arguments.terms[row] for row in rows.tolist()]
-                self._shapes += [shape] * len(rows)
-                names += [shape.name] * len(rows)
-        self.scales, family_of = np.concatenate(scales), np.unique(names, return_inverse=True)[1]
-        self.families = [np.flatnonzero(family_of == family) for family in np.unique(family_of)]
-        """The positions of the pieces of each shape."""
-        ratios = self.scales[1:] / self.scales[:-1]
-        self.is_near_next = (family_of[1:] == family_of[:-1]) & (
-            np.abs(np.log(ratios)) < 3 * np.log(constants.SCALE_STEP)
-        )
-        self.usual_powers = np.where(
-            np.array([shape.function == BARE for shape in self._shapes])[:, None], POWERS_OF_SUMS, POWERS_OF_FUNCTIONS
-        )
-        self.is_exponential = np.array([shape.value is np.exp for shape in self._shapes])
-        self.has_simple_scale = np.isin(np.abs(self.scales), NATURAL_FREQUENCIES)
-        self._dtype, self._added, self._logs = dtype, added, logs
-
-    def __len__(self) -> int:
-        return len(self.scales)
-
-    @cached_property
-    def as_terms(self) -> Features:
-        return Features(np.vstack(self._added), self._dtype)
-
-    @cached_property
-    def as_factors(self) -> Features:
-        """The logarithms of the pieces' sizes, of which a power takes a multiple."""
-        logs = np.vstack(self._logs)
-        return Features(logs - logs.mean(axis=1, keepdims=True), self._dtype)
-
-    def shape(self, index: int) -> Shape:
-        return self._shapes[index]
-
-    def unit(self, index: int, towards_next: float = 0.0) -> Unit:
-        """Return a piece, or one whose scale lies this share of the way to that of the next piece."""
-        scale = self.scales[index]
-        if towards_next:
-            scale += towards_next * (self.scales[index + 1] - scale)
-        return self._shapes[index].unit(self._arguments[index].scaled(float(scale)))
-
-    def term(self, index: int) -> Term:
-        power = self._shapes[index].added_power
-        return self.unit(index)._replace(exponent=float(power), keeps_sign=power % 2 == 1).alone()
-
-    def term_values(self, indices: list[int]) -> np.ndarray:
-        return self.as_terms.values[indices] * self.as_terms.sizes[indices, None].astype(float)
 
 
 class Pool:
@@ -328,7 +79,7 @@ class Pool:
         sums: list[tuple[tuple[Term, ...], np.ndarray]] = []
         for term, x in zip(*self.inputs, strict=True) if "log" in self.functions else ():
             sums += [((term,), x)] if x.min() > 0 else []
-            sums += [(_plus(1, term).terms, 1 + x)] if np.abs(x).max() < 1 else []
+            sums += [(plus(1, term).terms, 1 + x)] if np.abs(x).max() < 1 else []
         values = np.reshape([x for _, x in sums], (-1, len(self.sample)))
         return Arguments([Unit("log", terms).alone() for terms, _ in sums], np.log(values))
 
@@ -361,8 +112,8 @@ class Pool:
         steep = by_name["exp"]._replace(name="steep", scales=lambda s: rates / s.spread)
         waves = (*NATURAL_WAVES, SQUARED_WAVE)
         groups = [
-            (self.inputs, (*SMOOTH_SHAPES, *waves, *ANGLES, *_periodogram(max_angle))),
-            (self.products(np.vstack([-eye, 2 * eye])), (*SMOOTH_SHAPES, *_periodogram(constants.MAX_ANGLE_OF_PAIRS))),
+            (self.inputs, (*SMOOTH_SHAPES, *waves, *ANGLES, *periodogram(max_angle))),
+            (self.products(np.vstack([-eye, 2 * eye])), (*SMOOTH_SHAPES, *periodogram(constants.MAX_ANGLE_OF_PAIRS))),
             (self._shifted(2.0) + self.differences(2.0), (peak, resonance)),
             (self._shifted(1.0), (step,)),
             (self._narrow_inputs(), (steep,)),
@@ -370,7 +121,7 @@ class Pool:
         ]
         if len(sample) <= constants.MAX_ROWS_FOR_PAIRS:
             pairs = [a + b for a, b in combinations(eye, 2)] + [a - b for a, b in permutations(eye, 2)]
-            slow_waves = _periodogram(constants.MAX_ANGLE_OF_PAIRS)
+            slow_waves = periodogram(constants.MAX_ANGLE_OF_PAIRS)
             groups.append((self.products(np.array(pairs)), (*SMOOTH_SHAPES, OVER_LOG, *waves, *slow_waves)))
             if sample.n_inputs <= constants.MAX_INPUTS_FOR_TRIPLES:
                 groups.append((self._logs().times(self.inputs), VARIABLE_POWERS))

@@ -12,9 +12,11 @@ import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
 from hon_jax.fitting.layered.algebra import raised
+from hon_jax.fitting.layered.bank import Features
 from hon_jax.fitting.layered.expression import Expression, Term, as_term
-from hon_jax.fitting.layered.pool import Arguments, Features, Pool
+from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.shapes import Arguments
 
 RIDGE = 1e-14  # Columns of unit length that differ by less are the same.
 INVERSE_ITERATIONS = 3  # Only the smallest eigenvalue is needed, and only if it is far below the next.
@@ -87,7 +89,8 @@ class _Ratio:
         best, lowest = coefficients, np.inf
         for n_terms in range(self.size - 1, 2, -1):
             smaller = (is_kept & ~np.eye(self.size, dtype=bool))[is_kept]
-            smaller = smaller[smaller.reshape(len(smaller), 2, -1).any(axis=2).all(axis=1)]  # Each sum keeps a term.
+            above, below = np.split(smaller, 2, axis=1)
+            smaller = smaller[above.any(axis=1) & below.any(axis=1)]
             losses, solutions = self._solved(smaller, coefficients + RIDGE)
             is_kept, coefficients = smaller[losses.argmin()], solutions[losses.argmin()]
             criterion = self.view.sample.deviance(losses.min()) + constants.PENALTY_OF_LONG_SUM_TERM * n_terms

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered import constants
+from hon_jax.fitting.layered.bank import Bank, Features
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.pool import Bank, Features
 from hon_jax.fitting.search.constants import TINY
 
 

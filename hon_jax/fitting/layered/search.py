@@ -19,9 +19,10 @@ from hon_jax.fitting.layered.evaluator import Free, evaluate
 from hon_jax.fitting.layered.expression import Expression, Term, all_units, n_terms
 from hon_jax.fitting.layered.least_squares import LeastSquares, knee_of_errors
 from hon_jax.fitting.layered.long_sums import long_sums
-from hon_jax.fitting.layered.moves import Neighbourhood, reductions, straightenings, wrappings
+from hon_jax.fitting.layered.moves import Neighbourhood
 from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.ratios import ratios
+from hon_jax.fitting.layered.rewrites import reductions, straightenings, wrappings
 from hon_jax.fitting.layered.rounding import simplified, snapped
 from hon_jax.fitting.layered.separation import Powers, powers_in_formula, powers_in_rows
 from hon_jax.fitting.layered.short_sums import short_sums

@@ -16,10 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
+from hon_jax.fitting.layered.bank import Bank, Features
 from hon_jax.fitting.layered.expression import BARE, Expression, Term, as_term
 from hon_jax.fitting.layered.long_sums import Choice, coefficients_of, thinned
-from hon_jax.fitting.layered.pool import Arguments, Bank, Features, Pool
+from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.shapes import Arguments
 
 RIDGE = 1e-11  # Columns of unit length that differ by less are the same.
 

@@ -3,7 +3,7 @@
 Penalties and work are counted as in `layered.constants`. Measure any change with `experiments/benchmarks/pmlb.py`.
 """
 
-# --- When to search, and who wins (`law`) ---
+# --- When to search, and who wins (`law`, `challenge`) ---
 
 MIN_ROWS = 20  # In fewer, no curve could pay for its four numbers.
 MAX_INPUTS = 64  # Of a wider table the likeliest inputs are searched.

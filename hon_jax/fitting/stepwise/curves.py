@@ -1,6 +1,7 @@
-"""The pieces that an empirical formula may gain, with their values in each row: monomials, and curves along a direction.
+"""The pieces that an empirical formula may gain, with their values in each row: monomials, and curves.
 
-A *direction* is an input or a weighted sum of inputs. The curves need only be roughly right, since a descent moves them.
+A curve runs along a *direction*, which is an input or a weighted sum of inputs. It need only be roughly right, since a
+descent moves it.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -11,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered.algebra import tidied
+from hon_jax.fitting.layered.bank import Features
 from hon_jax.fitting.layered.constants import FIRST_PHASE
 from hon_jax.fitting.layered.expression import FUNCTIONS, WAVES, Expression, Term, Unit
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.pool import Arguments, Features, products_of_powers
+from hon_jax.fitting.layered.shapes import Arguments, products_of_powers
 from hon_jax.fitting.stepwise import constants
 
 

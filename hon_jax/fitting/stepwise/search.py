@@ -19,6 +19,8 @@ from hon_jax.fitting.stepwise.pruning import pruned, without_a_curve
 
 
 class StepwiseSearch:
+    """Grows formulas from the constant on, until several steps have gained nothing or the work is done."""
+
     def __init__(self, sample: LeastSquares, functions: Collection[str], effort: int) -> None:
         self.sample, self.functions, self.pieces = sample, functions, Pieces(sample, functions)
         self.soundness = Soundness(sample)

@@ -5,8 +5,9 @@ imitation, the layered search gets a turn after each of its terms. A true sum so
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from hon_jax.fitting.layered.complexity import complexity_of_law
 from hon_jax.fitting.layered.expression import BARE, Expression, all_units
 from hon_jax.fitting.layered.finishing import finished_law
 from hon_jax.fitting.layered.judgement import (
+    Finalist,
     Verdict,
     best_of,
     finished,
@@ -31,50 +33,30 @@ from hon_jax.fitting.layered.judgement import (
     verdict_on,
 )
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.levels import LevelName, with_levels_as_inputs
+from hon_jax.fitting.layered.levels import LevelName
 from hon_jax.fitting.layered.misfit import leaves_structure
 from hon_jax.fitting.layered.numbers import is_simple_exponent
 from hon_jax.fitting.layered.search import Search
-from hon_jax.fitting.layered.table import Table, inputs_for_laws, origins_for_laws, prepared, shuffled, usable_inputs
+from hon_jax.fitting.layered.table import Table, origins_for_laws, prepared, shuffled
 from hon_jax.fitting.layered.translation import expression_of
 from hon_jax.fitting.likelihoods import LIKELIHOODS, Likelihood
 from hon_jax.fitting.options import FitOptions
 from hon_jax.fitting.rows import Target, TrainingRows
-from hon_jax.fitting.scores import residuals_on_scale
 from hon_jax.fitting.search.constants import MAX_SELECTION_ROWS, MAX_SIMPLE_VALUE, POOR_R2
 from hon_jax.fitting.search.selection import Contender
 from hon_jax.fitting.single_law import GivenStarts, fit_law
-from hon_jax.fitting.stepwise.law import Champion, empirical_law
 from hon_jax.models.law import Law
 
 
-def best_law(
-    rows: TrainingRows, target: Target, options: FitOptions, likelihoods: list[Likelihood], deadline: Deadline
-) -> Law:
-    """Return the best sum of power products, unless the data clearly prefer a layered law or an empirical formula."""
-    sum_of_powers = partial(fit_law, rows, target, options)
-    has_curves = bool(usable_inputs(rows))  # Levels alone have no shape to find.
-    if not has_curves or len(rows) < constants.MIN_ROWS or not np.ptp(rows.y):
-        return sum_of_powers(should_stop=deadline.ends_the_search)
-    rows = with_levels_as_inputs(rows)
-    names = usable_inputs(rows)
-    contest = _Contest(rows, target, names, options, likelihoods, deadline)
-    # Of many inputs the likeliest are searched, and it takes the sum to tell which those are.
-    is_wide = len(names) > constants.MAX_INPUTS
-    plain = sum_of_powers(should_stop=deadline.ends_the_search if is_wide else contest.take_turn)
-    if _is_exact(plain):
-        return plain
-    if is_wide:
-        contest.names = inputs_for_laws(rows, names, formula.variables(plain.tree()), residuals_on_scale(plain, rows))
-    is_search_needless = options.effort == 1 and not contest.is_ahead and contest.is_needless_beside(plain)
-    layered = contest.against(plain, searches=not is_search_needless)
-    if layered is None and contest.is_ahead:  # The sum was cut short for a formula that has not held up.
-        plain = sum_of_powers(should_stop=deadline.ends_the_search)
-    champion = layered or Champion(plain)
-    return empirical_law(champion, rows, options, likelihoods, deadline) or champion.law
+class Champion(NamedTuple):
+    """The best law so far."""
+
+    law: Law
+    complexity: float | None = None
+    """It is needed for a layered law, whose text does not show what its search had to choose."""
 
 
-def _has_simple_exponents(law: Law) -> bool:
+def has_simple_exponents(law: Law) -> bool:
     return all(is_simple_exponent(exponent) for term in law.terms for exponent in term.exponents.values())
 
 
@@ -82,12 +64,6 @@ def _is_power_law(law: Law) -> bool:
     """Tell whether a sum has at most one term, whose powers are not so steep as to suggest an exponential."""
     exponents = [each for term in law.terms for each in term.exponents.values()]
     return len(law.terms) <= 1 and all(abs(each) <= MAX_SIMPLE_VALUE for each in exponents)
-
-
-def _is_exact(law: Law) -> bool:
-    """Tell whether a sum of power products is exact with simple exponents, which no imitation of a law is."""
-    is_precise = (law.r2 or 0) >= constants.EXACT_R2 and (law.relative_error or 0) < constants.EXACT_RATIO
-    return is_precise and _has_simple_exponents(law)
 
 
 def _holds_a_series(law: Law) -> bool:
@@ -104,7 +80,7 @@ def _is_sum_of_powers(expression: Expression) -> bool:
 
 
 @dataclass
-class _Contest:
+class Contest:
     """The layered side of the contest. Its rows are prepared, and its search begun, only when they are needed."""
 
     rows: TrainingRows
@@ -152,14 +128,13 @@ class _Contest:
             self.is_ahead = cannot_be_caught and not _is_sum_of_powers(best.fitted.expression)
         return self.is_ahead or self.deadline.ends_the_search()
 
-    def is_needless_beside(self, plain: Law) -> bool:
+    def _is_search_needless(self, plain: Law) -> bool:
         """Tell whether a sum leaves only noise, and is so plain that no layered formula is likely to be simpler."""
         n_terms, exponents = len(plain.terms), [each for term in plain.terms for each in term.exponents.values()]
         is_plain = _is_power_law(plain) or all(abs(each) in constants.PLAIN_EXPONENTS for each in exponents)
-        is_poor = (plain.r2 or 0) < constants.MIN_R2_WITHOUT_SEARCH and len(
-            self.rows
-        ) >= constants.MIN_ROWS_FOR_HIDDEN_WAVE
-        if not is_plain or is_poor or leaves_structure(plain, self.rows.sample(self.random), self.names):
+        is_poor = (plain.r2 or 0) < constants.MIN_R2_WITHOUT_SEARCH
+        may_hide_a_wave = is_poor and len(self.rows) >= constants.MIN_ROWS_FOR_HIDDEN_WAVE
+        if self.options.effort > 1 or self.is_ahead or not is_plain or may_hide_a_wave or self._leaves_structure(plain):
             return False
         if not _holds_a_series(plain):
             return True
@@ -167,25 +142,31 @@ class _Contest:
         best = self.search.archive.best
         return best.size > n_terms + 1 or not best.looks_like_a_law or _is_sum_of_powers(best.fitted.expression)
 
-    def against(self, plain: Law, *, searches: bool) -> Champion | None:
+    def _leaves_structure(self, law: Law) -> bool:
+        return leaves_structure(law, self.rows.sample(self.random), self.names)
+
+    def against(self, plain: Law) -> Champion | None:
         """Return the law that beats this sum, if there is one: a closed form of it, or what a whole search finds."""
-        if not searches and len(plain.terms) + bool(plain.bias) == 1 and _has_simple_exponents(plain):
+        searches = not self._is_search_needless(plain)
+        if not searches and len(plain.terms) + bool(plain.bias) == 1 and has_simple_exponents(plain):
             return None
         as_expression = expression_of(plain, self.table.inputs.encoding.bases, self.all_rows.negated)
         if as_expression is not None and len(as_expression) > constants.MAX_TERMS_TO_START_FROM:
             as_expression = None
-        finalists = self._searched(None if self.is_ahead else as_expression) if searches else []
-        if as_expression is not None and not self.is_ahead:
-            sample = linearized(as_expression, self.table, LIKELIHOODS[plain.errors])
-            finalists += closed_forms(as_expression, sample, self.options.allowed_functions)
+        start = None if self.is_ahead else as_expression
+        finalists = self._searched(start) if searches else []
+        if start is not None:
+            sample = linearized(start, self.table, LIKELIHOODS[plain.errors])
+            finalists += closed_forms(start, sample, self.options.allowed_functions)
         if not finalists or (len(plain.terms) <= 1 and not any(term.units for each in finalists for term in each)):
             return None
         finalist = best_of(finalists, self.table, self.likelihoods)
-        if finalist is None:
-            return None
-        of_plain = self._verdict_on(plain, as_expression)
-        saved = max(of_plain.complexity - finalist.verdict.complexity, 0)
-        if not is_better(finalist.verdict, of_plain, 0 if saved and not _is_power_law(plain) else constants.MARGIN):
+        return finalist and self._winner(finalist, plain, self._verdict_on(plain, as_expression))
+
+    def _winner(self, finalist: Finalist, plain: Law, of_plain: Verdict) -> Champion | None:
+        """Write a finalist down, unless it loses to the sum by any of the rules."""
+        is_simpler = finalist.verdict.complexity < of_plain.complexity and not _is_power_law(plain)
+        if not is_better(finalist.verdict, of_plain, margin=0 if is_simpler else constants.MARGIN):
             return None
         if self.rows.is_weighted and not plain.terms and only_fits_heavy_rows(finalist, self.table):
             return None
@@ -195,10 +176,9 @@ class _Contest:
             law = self._sum_of_powers(finalist.expression)
         if law is None or (plain.terms and (law.r2 or 0) < POOR_R2):  # Many small effects predict better.
             return None
-        # Being simpler speaks for a law. But an imitation is only there to predict, so it must fit better.
-        fits_better = predicts_better(finalist.verdict, of_plain)
+        # Being simpler speaks for a law. But an imitation is only there to predict.
         is_poor = (plain.r2 or 0) < POOR_R2
-        if not fits_better and (is_poor or leaves_structure(law, self.rows.sample(self.random), self.names)):
+        if not predicts_better(finalist.verdict, of_plain) and (is_poor or self._leaves_structure(law)):
             return None
         return Champion(law, finalist.verdict.complexity)
 
@@ -213,7 +193,7 @@ class _Contest:
         likelihood, table = LIKELIHOODS[plain.errors], self.table
         fitted = plain.evaluate(self.shuffled.take(np.arange(len(table))).columns, len(table))
         verdicts = [verdict_on(fitted, complexity_of_law(plain, table), table, likelihood)]
-        if as_expression is not None and _has_simple_exponents(plain):
+        if as_expression is not None and has_simple_exponents(plain):
             verdicts.append(finished(refitted(as_expression, table, likelihood), table).verdict)
         return min(verdicts, key=lambda each: each.criterion(1.0))
 
