@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from other_fields import OTHER_FIELDS
+from other_fields import MORE_FIELDS, OTHER_FIELDS, Laws
 
 from hon_jax import formula
 from hon_jax.formula.parsing import parse
@@ -67,8 +67,8 @@ def srsd(path: Path, level: str) -> Iterator[KnownLaw]:
             yield KnownLaw(law["name"].removeprefix("feynman-"), law["formula"], inputs)
 
 
-def other_fields() -> Iterator[KnownLaw]:
-    for name, (text, ranges) in OTHER_FIELDS.items():
+def textbook_laws(laws: Laws) -> Iterator[KnownLaw]:
+    for name, (text, ranges) in laws.items():
         yield KnownLaw(name, text, {column: uniform(*ends) for column, ends in ranges.items()})
 
 
@@ -108,7 +108,8 @@ def all_lists(data: Path) -> dict[str, list[KnownLaw]]:
         "bonus": feynman(data / "laws" / "BonusEquations.csv"),
         "Strogatz": strogatz(data / "laws" / "strogatz.csv"),
         **{f"SRSD {level}": srsd(data / "laws" / "srsd_feynman.json", level) for level in ("easy", "medium", "hard")},
-        "other fields": other_fields(),
+        "other fields": textbook_laws(OTHER_FIELDS),
+        "more fields": textbook_laws(MORE_FIELDS),
         "random": random_laws(40, first_seed=1000),
     }
     return {name: list(laws) for name, laws in lists.items()}

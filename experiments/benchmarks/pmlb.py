@@ -1,8 +1,9 @@
-"""Test R² on the regression tables of PMLB, beside a linear fit of the same split.
+"""Test R² on the regression tables of PMLB, beside a linear fit of the same split and Operon's published R².
 
     python experiments/benchmarks/pmlb.py DATA [--splits 3] [--max-rows N] [--no-friedman]
 
-DATA holds pmlb/*.tsv.gz. Each split trains on three quarters of the rows, and on at most 10,000.
+DATA holds pmlb/*.tsv.gz, and SRBench's medians for Operon in pmlb/reference.csv. Each split trains on three quarters of
+the rows, and on at most 10,000. The size of a formula is the number of nodes in its SymPy expression.
 """
 
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 import cyclopts
 import numpy as np
 import pandas as pd
+import sympy
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
@@ -39,20 +41,27 @@ def fits(data: Path, splits: int = 3, max_rows: int | None = None, friedman: boo
                 is_finite = np.isfinite(model.predict(X_test)).all()
                 r2 = model.score(X_test, y_test) if is_finite else -np.inf
             linear = LinearRegression().fit(*training).score(X_test, y_test)
-            rows.append({"table": name, "split": seed, "hon": r2, "linear": linear, "seconds": seconds})
-    return pd.DataFrame(rows)
+            size = sum(1 for _ in sympy.preorder_traversal(model.sympy()))
+            rows.append({"table": name, "split": seed, "hon": r2, "linear": linear, "size": size, "seconds": seconds})
+    published = pd.read_csv(data / "pmlb" / "reference.csv", index_col="dataset")[["operon_r2", "operon_size"]]
+    return pd.DataFrame(rows).join(published, on="table")
 
 
 def summary(results: pd.DataFrame) -> list[dict]:
     rows = []
     for is_friedman, group in results.groupby(results["table"].str.contains("_fri_")):
-        medians, gaps = group.groupby("table")[["linear", "hon"]].median().median(), group["hon"] - group["linear"]
+        by_table, gaps = group.groupby("table").median(), group["hon"] - group["linear"]
+        medians = by_table.median()
         rows.append(
             {
                 "tables": "Friedman's synthetic ones" if is_friedman else "the others",
                 "fits": len(group),
                 "linear R²": medians["linear"],
+                "Operon R²": medians["operon_r2"],
                 "hon R²": medians["hon"],
+                "Operon size": medians["operon_size"],
+                "hon size": medians["size"],
+                "tables with a larger formula": f"{(by_table['size'] > by_table['operon_size']).sum()}/{len(by_table)}",
                 "median CPU s": group["seconds"].median(),
                 f"fits over {FAR_BELOW} below linear": int((gaps < -FAR_BELOW).sum()),
                 "worst gap": gaps.min(),

@@ -33,9 +33,10 @@ NOISES = {
     "SRSD medium": (0,),
     "SRSD hard": (0,),
     "other fields": (0.001,),
+    "more fields": (0.001,),
     "random": (0.001,),
 }
-ROWS_OF_LISTS = {"random": 2000, "other fields": 2000}
+ROWS_OF_LISTS = {"random": 2000, "other fields": 2000, "more fields": 2000}
 
 
 class Outcome(NamedTuple):

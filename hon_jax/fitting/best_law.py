@@ -49,14 +49,14 @@ def _sum_or_layered(sum_of_powers: Callable[..., Law], contest: Contest) -> Cham
     is_wide = len(contest.names) > constants.MAX_INPUTS
     plain = sum_of_powers(should_stop=at_the_deadline if is_wide else contest.take_turn)
     if _is_exact(plain):
-        return Champion(plain)
+        return Champion.of_sum(plain)
     if is_wide:
         used, residuals = formula.variables(plain.tree()), residuals_on_scale(plain, rows)
         contest.names = inputs_for_laws(rows, contest.names, used, residuals)
     layered = contest.against(plain)
     if layered is None and contest.is_ahead:  # The sum was cut short for a formula that has not held up.
         plain = sum_of_powers(should_stop=at_the_deadline)
-    return layered or Champion(plain)
+    return layered or Champion.of_sum(plain)
 
 
 def _is_exact(law: Law) -> bool:

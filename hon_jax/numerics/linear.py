@@ -28,7 +28,13 @@ def solve(xp: ModuleType, matrix: ArrayT, right: ArrayT) -> ArrayT:
     if xp is np:
         jitter = FIRST_JITTER * np.finfo(matrix.dtype).eps
         identity = np.eye(matrix.shape[-1], dtype=matrix.dtype)
-        return scale * xp.linalg.solve(scaled_matrix + jitter * identity, scaled_right)
+        while True:
+            try:
+                return scale * xp.linalg.solve(scaled_matrix + jitter * identity, scaled_right)
+            except np.linalg.LinAlgError:  # Rounding errors in the matrix have cancelled the jitter exactly.
+                if jitter > 1:
+                    raise
+                jitter *= JITTER_GROWTH
 
     # JAX's general solver pivots in a slow loop, so there the matrix is factorized by Cholesky's method.
     from jax.scipy.linalg import cho_solve

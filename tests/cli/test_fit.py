@@ -57,6 +57,14 @@ def test_finds_keplers_law_without_loading_jax(tmp_path):
     assert (tmp_path / "results/planets/figures/fit.pdf").exists()
 
 
+def test_the_report_leaves_out_rows_without_weight(hon, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("hon_jax.report.fit.write_report", lambda folder, title, sections, *_: drawn.extend(sections))
+    pd.DataFrame({"a": A, "w": [0] + [1] * 39, "y": [1e6, *(3 * A[1:] ** 2)]}).to_csv("t.csv", index=False)
+    hon("fit", "t.csv", "--weights", "w")
+    assert drawn[0].actual == pytest.approx(3 * A[1:] ** 2)
+
+
 def test_json_report_and_a_second_fit(hon):
     pd.DataFrame({"<b>a": A, "y": 2 * A**2 * B, "b $": B}).to_csv("t.csv", index=False)
     result = json.loads(hon("fit", "t.csv", "--target", "2", "--json").out)

@@ -1,5 +1,7 @@
 """Empirical formulas: found where many effects add up, and never in the place of a law, noise or an outlier."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ import hon_jax as hon
 from hon_jax.fitting import FitOptions, fit_columns
 from hon_jax.fitting.deadline import Deadline
 from hon_jax.fitting.layered.evaluator import evaluate
-from hon_jax.fitting.layered.expression import all_units, n_terms
+from hon_jax.fitting.layered.expression import n_terms
 from hon_jax.fitting.rows import TrainingRows
 from hon_jax.fitting.stepwise import constants
 from hon_jax.fitting.stepwise.centring import as_shown, centre_of, centred
@@ -17,7 +19,6 @@ from hon_jax.fitting.stepwise.law import EMPIRICAL
 from hon_jax.fitting.stepwise.search import StepwiseSearch
 
 NOISE = 0.15
-ALL_FUNCTIONS = FitOptions().allowed_functions
 
 
 @pytest.fixture(autouse=True)
@@ -37,11 +38,11 @@ def noisy(y, seed):
     return y + NOISE * np.random.default_rng([seed, 1]).normal(size=len(y))
 
 
-def grown(columns, y, functions=ALL_FUNCTIONS):
+def grown(columns, y):
     rows = TrainingRows(columns, y, np.ones(len(y)))
     sample = centred(rows, list(columns))
     with np.errstate(all="ignore"):
-        return StepwiseSearch(sample, functions, effort=1).run(Deadline(None, print)), sample, rows
+        return StepwiseSearch(sample, FitOptions().allowed_functions, effort=1).run(Deadline(None, print)), sample, rows
 
 
 @pytest.fixture(scope="module")
@@ -83,11 +84,20 @@ def test_the_formula_keeps_its_values_when_inputs_go_back_to_their_zeros(seed):
             )
 
 
-def test_only_the_allowed_functions_are_used():
+@pytest.mark.parametrize("allowed", ["sin", "cos", "tanh"])
+def test_only_the_allowed_functions_are_used(allowed):
     columns, y = plant(150, seed=0)
-    for allowed in ({"sum"}, {"sum", "sin"}, {"sum", "tanh"}):
-        front, _, _ = grown(columns, noisy(y, 0), allowed)
-        assert front and {unit.function for each in front for _, unit in all_units(each)} <= allowed
+    law = fit_columns(columns, {"y": noisy(y, 0)}, options=FitOptions(functions=allowed)).laws[0]
+    assert set(re.findall(r"([a-z]+)\(", law.form.text)) == {allowed} and law.r2 > 0.9
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_wave_along_the_sum_of_two_inputs_is_found_among_many(seed):
+    X = np.random.default_rng(seed).uniform(10, 20, (7, 300))
+    y = 2 * np.sin(0.6 * (X[0] + X[1])) + 0.3 * X[2]
+    front, sample, _ = grown({f"x{k}": x for k, x in enumerate(X)}, noisy(y, seed))
+    with np.errstate(all="ignore"):
+        assert np.std(evaluate(front[0], sample) - y) < 0.5 * NOISE
 
 
 def test_a_wide_table_gives_up_its_few_inputs():

@@ -1,5 +1,7 @@
 """The mathematics of layered formulas, on random expressions."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -65,6 +67,8 @@ def test_the_jacobian_is_that_of_finite_differences(case, pivots):
         textbook.with_shifts,
         textbook.with_factor_in_front,
         textbook.with_positive_front,
+        partial(textbook.with_allowed_waves, functions=["sin"]),
+        partial(textbook.with_allowed_waves, functions=["cos"]),
     ],
 )
 def test_rewriting_keeps_the_values(case, rewritten):

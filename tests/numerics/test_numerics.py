@@ -45,6 +45,12 @@ def test_solve_stands_equal_and_empty_rows(xp):
     np.testing.assert_allclose(weights @ basis, 3 * x - x**2, atol=1e-9)
 
 
+def test_solve_stands_rounding_errors_that_cancel_its_jitter():
+    beside = 1 + linear.FIRST_JITTER * np.finfo(float).eps
+    matrix = np.array([[1, beside], [beside, 1]])
+    assert matrix @ linear.solve(np, matrix, np.ones((2, 1))) == pytest.approx(np.ones((2, 1)))
+
+
 def test_solve_stands_a_gram_matrix_that_rounding_has_made_indefinite():
     x = np.linspace(1, 2, 200)
     basis = x ** np.linspace(-1, 1, 60)[:, None]

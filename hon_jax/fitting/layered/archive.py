@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hon_jax.fitting.layered import constants
-from hon_jax.fitting.layered.complexity import criterion
+from hon_jax.fitting.layered.complexity import criterion, n_irregularities
 from hon_jax.fitting.layered.descent import Fitted
 from hon_jax.fitting.layered.expression import (
     BARE,
@@ -20,7 +20,6 @@ from hon_jax.fitting.layered.expression import (
     all_terms,
     all_units,
     depth,
-    n_functions,
     n_terms,
     skeleton,
 )
@@ -66,10 +65,7 @@ class Entry:
 
     @property
     def looks_like_a_law(self) -> bool:
-        """Whether it has few functions and irregular exponents, with which a search can imitate anything."""
-        expression = self.fitted.expression
-        irregular = {round(abs(each), 1) for each in all_exponents(expression) if is_irregular(each)}
-        return len(irregular) + n_functions(expression) <= constants.MAX_IRREGULARITIES_OF_A_LAW
+        return n_irregularities(self.fitted.expression) <= constants.MAX_IRREGULARITIES_OF_A_LAW
 
 
 class Archive:

@@ -18,10 +18,17 @@ from hon_jax.fitting.layered.expression import (
     all_terms,
     all_units,
     makes_a_power,
+    n_functions,
     n_terms,
 )
 from hon_jax.fitting.layered.least_squares import LeastSquares
-from hon_jax.fitting.layered.numbers import EXPONENT_PENALTIES, HIGH_POWER_PENALTY, constant_of, is_simple_exponent
+from hon_jax.fitting.layered.numbers import (
+    EXPONENT_PENALTIES,
+    HIGH_POWER_PENALTY,
+    constant_of,
+    is_irregular,
+    is_simple_exponent,
+)
 from hon_jax.fitting.search.complexity import small_sample_correction
 from hon_jax.fitting.search.constants import MAX_SIMPLE_VALUE, TERM_PENALTY
 from hon_jax.models.law import COEFFICIENT, Law
@@ -49,6 +56,12 @@ def _n_repeated(expression: Expression) -> int:
     """Count the fitted coefficients that have the size of another, as the two rates of exp(k·t) - exp(-k·t) do."""
     sizes = sorted(abs(term.coefficient) for _, term in all_terms(expression) if constant_of(term.coefficient) is None)
     return sum(larger < (1 + constants.SAME_SIZE) * smaller for smaller, larger in pairwise(sizes))
+
+
+def n_irregularities(expression: Expression) -> int:
+    """Count the functions and the different irregular exponents, with which a search can imitate anything."""
+    irregular = {round(abs(each), 1) for each in all_exponents(expression) if is_irregular(each)}
+    return len(irregular) + n_functions(expression)
 
 
 def expected_complexity(expression: Expression) -> float:

@@ -193,7 +193,8 @@ PENALTY_OF_LONG_SUM_TERM = 15  # This is about what a term with two inputs costs
 MAX_INPUTS_FOR_SHORT_SUMS = 5  # Their cost grows with the fourth power of this.
 MAX_INPUTS_FOR_ALL_PAIRS = 2  # With so few inputs, a sum of all terms fits with any piece, so pairs are tried.
 SHAPES_PER_VIEW = 2  # A view proposes so many shapes from each bank,
-PAIRS_RACED, TWINS_RACED, SHORT_SUMS_THINNED = 20, 3, 6  # and so many of all the proposals are followed up.
+SINGLES_RACED, PAIRS_RACED, TWINS_RACED = 10, 20, 3  # and so many of all the proposals are followed up.
+SHORT_SUMS_THINNED = 6
 SHORT_SUMS_ENTERED = 3
 
 # --- Ratios (`ratios`) ---

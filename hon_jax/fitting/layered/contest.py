@@ -17,7 +17,7 @@ from hon_jax.fitting.encoding import Encoding, numeric_base
 from hon_jax.fitting.forms.power_products import PowerTerms
 from hon_jax.fitting.layered import constants
 from hon_jax.fitting.layered.closed_forms import closed_forms
-from hon_jax.fitting.layered.complexity import complexity_of_law
+from hon_jax.fitting.layered.complexity import complexity_of_law, n_irregularities
 from hon_jax.fitting.layered.expression import BARE, Expression, all_units
 from hon_jax.fitting.layered.finishing import finished_law
 from hon_jax.fitting.layered.judgement import (
@@ -35,7 +35,7 @@ from hon_jax.fitting.layered.judgement import (
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.levels import LevelName
 from hon_jax.fitting.layered.misfit import leaves_structure
-from hon_jax.fitting.layered.numbers import is_simple_exponent
+from hon_jax.fitting.layered.numbers import is_irregular, is_simple_exponent
 from hon_jax.fitting.layered.search import Search
 from hon_jax.fitting.layered.table import Table, origins_for_laws, prepared, shuffled
 from hon_jax.fitting.layered.translation import expression_of
@@ -52,8 +52,15 @@ class Champion(NamedTuple):
     """The best law so far."""
 
     law: Law
+    n_irregularities: int
     complexity: float | None = None
     """It is needed for a layered law, whose text does not show what its search had to choose."""
+
+    @classmethod
+    def of_sum(cls, law: Law) -> "Champion":
+        """The fitted exponents of a single power law are no sign of an imitation."""
+        exponents = {each for term in law.terms for each in term.exponents.values()}
+        return cls(law, 0 if len(law.terms) <= 1 else sum(map(is_irregular, exponents)))
 
 
 def has_simple_exponents(law: Law) -> bool:
@@ -180,7 +187,7 @@ class Contest:
         is_poor = (plain.r2 or 0) < POOR_R2
         if not predicts_better(finalist.verdict, of_plain) and (is_poor or self._leaves_structure(law)):
             return None
-        return Champion(law, finalist.verdict.complexity)
+        return Champion(law, n_irregularities(finalist.expression), finalist.verdict.complexity)
 
     def _searched(self, start: Expression | None) -> list[Expression]:
         if start is not None:

@@ -155,9 +155,9 @@ class ExpressionEvaluator:
 
     def _turned(self, parameters: np.ndarray) -> np.ndarray:
         """Return what each term's logarithm gains, so that its exponentials keep their values at their pivots."""
-        return (
-            np.zeros(self.first_power) if self._pivots is None else self._pivots @ (1 - parameters[: self.first_power])
-        )
+        if self._pivots is None:
+            return np.zeros(self.first_power)
+        return self._pivots @ (1 - parameters[: self.first_power])
 
     def forward(self, parameters: np.ndarray) -> Pass:
         terms = parameters[self.first_exponent :].reshape(self._exponents.shape) @ self.sample.inputs.logs

@@ -16,7 +16,7 @@ from hon_jax.fitting.layered.bank import Features
 from hon_jax.fitting.layered.expression import Expression, Term
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.pool import Pool
-from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.separation import Separation
 from hon_jax.fitting.layered.shapes import Arguments
 from hon_jax.fitting.likelihoods import RESOLUTION
 from hon_jax.fitting.search.constants import TINY
@@ -33,13 +33,13 @@ class Choice(NamedTuple):
     loss: float
 
 
-def long_sums(pool: Pool, factors: Iterable[Powers]) -> Iterator[Expression]:
-    """Yield the best sums over all views of the target, without each of these factors."""
+def long_sums(pool: Pool, separations: Iterable[Separation]) -> Iterator[Expression]:
+    """Yield the best sums over all views of the target, under each separation."""
     views = [
         view
-        for powers in factors
-        for view in views_without(powers, pool)
-        if not (view.is_logarithm and any(powers))  # There every power is fitted anyway.
+        for separation in separations
+        for view in separation.views(pool)
+        if not (view.is_logarithm and any(separation.powers))  # There every power is fitted anyway.
     ]
     choices = [_choice(view, pieces) for pieces in _dictionaries(pool) for view in views]
     choices.sort(key=lambda each: np.log(each.loss + RESOLUTION) + len(each.terms) * constants.GAIN_OF_ANY_TERM)

@@ -1,8 +1,8 @@
 """Ratios of two sums, which growth by single steps seldom reaches, since each sum helps only with the other.
 
 If a view of the target is P/Q, then view(y)·Q - P = 0, which is linear in the coefficients of both sums. To rule out
-Q = 0, its errors are divided by the size of Q. That makes it an eigenproblem, as in Taubin's fit of a curve. Both sums
-begin as full polynomials of a low degree, and then lose one term after another.
+Q = 0, its errors are divided by the size of Q. That makes it an eigenproblem. Both sums begin as full
+polynomials of a low degree, and then lose one term after another.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,32 +15,32 @@ from hon_jax.fitting.layered.algebra import raised
 from hon_jax.fitting.layered.bank import Features
 from hon_jax.fitting.layered.expression import Expression, Term, as_term
 from hon_jax.fitting.layered.pool import Pool
-from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.separation import Separation
 from hon_jax.fitting.layered.shapes import Arguments
+from hon_jax.numerics.linear import solve
 
 RIDGE = 1e-14  # Columns of unit length that differ by less are the same.
+MIN_LOSS = 1e-11  # Below this, the ridge and rounding would decide between exact ratios, and not their lengths.
 INVERSE_ITERATIONS = 3  # Only the smallest eigenvalue is needed, and only if it is far below the next.
 
 
-def ratios(pool: Pool, factors: Iterable[Powers], loss_to_beat: float) -> Iterator[Expression]:
+def ratios(pool: Pool, separations: Iterable[Separation], loss_to_beat: float) -> Iterator[Expression]:
     """Yield short ratios, from those views and polynomials that fit about as well as the best formula so far."""
     problems = []
-    for powers in factors:
-        views = [view for view in views_without(powers, pool) if view.exponent > 0]  # 1/y would give the same ratio.
-        problems += [_Ratio(view, pieces) for pieces in _dictionaries(pool, np.equal(powers, 0)) for view in views]
+    for separation in separations:
+        views = [view for view in separation.views(pool) if view.exponent > 0]  # 1/y would give the same ratio.
+        problems += [_Ratio(view, pieces) for pieces in _dictionaries(pool, separation) for view in views]
     promising = [each for each in problems if each.full_loss < constants.MAX_LOSS_RATIO_OF_A_RATIO * loss_to_beat]
-    promising.sort(
-        key=lambda each: each.view.sample.deviance(each.full_loss) + constants.PENALTY_OF_FULL_TERM * each.size
-    )
+    promising.sort(key=_Ratio.full_criterion)
     for has_wave in (False, True):  # A slow wave can imitate any power, so those take no place from the polynomials.
         for problem in [each for each in promising if each.has_wave == has_wave][: constants.RATIOS_THINNED]:
             yield from problem.expressions(problem.thinned())
 
 
-def _dictionaries(pool: Pool, is_used: np.ndarray) -> Iterator[Arguments]:
+def _dictionaries(pool: Pool, separation: Separation) -> Iterator[Arguments]:
     """Yield the polynomials in some inputs of each degree that is not too long, and the low ones with each wave too."""
-    n_inputs = pool.sample.n_inputs
-    factors = np.vstack([np.zeros(n_inputs), np.eye(n_inputs)[is_used]])
+    is_inside = separation.axes @ separation.powers == 0  # The powers have been divided out.
+    factors = np.vstack([np.zeros(pool.sample.n_inputs), separation.axes[is_inside]])
     max_terms = min(constants.MAX_TERMS_OF_A_POLYNOMIAL, len(pool.sample) // constants.ROWS_PER_TERM_OF_A_POLYNOMIAL)
     for degree in range(1, constants.MAX_DEGREE + 1):
         exponents = np.array([sum(each) for each in combinations_with_replacement(factors, degree)])
@@ -72,16 +72,20 @@ class _Ratio:
         sample.work.done += constants.work_of_screening(2 * columns.nbytes, self.size)
         (self.full_loss,), (self._full,) = self._solved(np.ones((1, self.size), bool), np.ones(self.size))
 
+    def full_criterion(self) -> float:
+        return self.view.sample.deviance(self.full_loss) + constants.PENALTY_OF_FULL_TERM * self.size
+
     def _solved(self, is_kept: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the loss and the coefficients for each of some sets of terms."""
+        """Return the loss and the coefficients for each of some sets of terms, by inverse iteration."""
         errors = np.where(is_kept[:, None] & is_kept[..., None], self._errors, np.eye(self.size))
-        inverses, coefficients = np.linalg.inv(errors), is_kept * start
+        inverses, coefficients = solve(np, errors, np.eye(self.size)), is_kept * start
         for _ in range(INVERSE_ITERATIONS):
             coefficients = np.einsum("sij,sj->si", inverses, is_kept * (coefficients @ self._below))
             coefficients /= np.linalg.norm(coefficients, axis=1, keepdims=True)
         above, below = (np.sum(coefficients @ each * coefficients, axis=1) for each in (self._errors, self._below))
+        losses = np.maximum(above / below * self.view.loss_ratio, MIN_LOSS)
         self.view.sample.work.done += constants.work_of_inverting(self.size, len(is_kept))
-        return np.nan_to_num(np.abs(above / below) * self.view.loss_ratio, nan=np.inf), coefficients
+        return np.nan_to_num(losses, nan=np.inf), coefficients
 
     def thinned(self) -> np.ndarray:
         """Take away the least useful term again and again, and return the coefficients with the best criterion."""
@@ -106,6 +110,8 @@ class _Ratio:
             return as_term(tuple(term.scaled(multiple) for term, multiple in terms if multiple))
 
         above, below = np.split(coefficients, 2)
+        if not (above.any() and below.any() and np.isfinite(coefficients).all()):
+            return
         reciprocal, last = raised(sum_of(below), -1), np.flatnonzero(below)[-1]
         yield self.view.wrapped((sum_of(above).times(reciprocal),))
         if above[below != 0].all() and np.count_nonzero(above) > 1:

@@ -1,10 +1,12 @@
-"""The formulas one step from a given one that need no screening: wrapped in a function, or with a part less."""
+"""The formulas one step from a given one that need no screening: wrapped, or with a part less or plainer."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from hon_jax.fitting.layered import constants, starts
+from hon_jax.fitting.layered.algebra import raised
 from hon_jax.fitting.layered.descent import descend
 from hon_jax.fitting.layered.evaluator import Free, evaluate
 from hon_jax.fitting.layered.expression import (
@@ -15,6 +17,7 @@ from hon_jax.fitting.layered.expression import (
     all_terms,
     all_units,
     term_at,
+    with_sum_at,
     with_terms_at,
     with_units_at,
 )
@@ -62,3 +65,19 @@ def straightenings(expression: Expression, sample: LeastSquares) -> Iterator[Exp
                 line = (Term.constant(1 - middle, sample.n_inputs), term)
                 tangent = Unit(BARE, tuple(each.scaled(float(np.exp(middle))) for each in line))
                 yield with_units_at(expression, path, tangent, *([unit._replace(terms=others)] if others else []))
+
+
+def logarithms(expression: Expression, sample: LeastSquares) -> Iterator[Expression]:
+    """Yield the formula with a logarithm for two terms that nearly cancel, since u - u·r ≈ -u·log r for r near 1."""
+    for path, terms in [((), expression), *((path, unit.terms) for path, unit in all_units(expression))]:
+        for first, second in combinations(terms, 2):
+            ratio = raised(first.with_units(), -1).times(second.with_units()).scaled(-1)
+            if first.units != second.units or ratio.coefficient < 0 or ratio.signs or not any(ratio.exponents):
+                continue
+            logs = np.log(evaluate((ratio,), sample))
+            if np.abs(logs).max() < constants.MAX_RANGE_TO_STRAIGHTEN:
+                power = float(np.abs(ratio.exponents).max())
+                logarithm = Unit("log", (raised(ratio, 1 / power),), has_both_signs=True).alone()
+                merged = first.times(raised(ratio, 0.5)).times(logarithm).scaled(-power)
+                others = [term for term in terms if term is not first and term is not second]
+                yield with_sum_at(expression, path, (*others, merged))

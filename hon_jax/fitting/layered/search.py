@@ -22,11 +22,16 @@ from hon_jax.fitting.layered.long_sums import long_sums
 from hon_jax.fitting.layered.moves import Neighbourhood
 from hon_jax.fitting.layered.pool import Pool
 from hon_jax.fitting.layered.ratios import ratios
-from hon_jax.fitting.layered.rewrites import reductions, straightenings, wrappings
+from hon_jax.fitting.layered.rewrites import logarithms, reductions, straightenings, wrappings
 from hon_jax.fitting.layered.rounding import simplified, snapped
-from hon_jax.fitting.layered.separation import Powers, powers_in_formula, powers_in_rows
+from hon_jax.fitting.layered.separation import Separation
 from hon_jax.fitting.layered.short_sums import short_sums
 from hon_jax.fitting.search.constants import TINY
+
+
+def _tidy(expressions: Iterable[Expression]) -> list[Expression]:
+    """Tidy some starts, and leave out those of which nothing remains."""
+    return [start for each in expressions if (start := tidied(each))]
 
 
 class Search:
@@ -52,8 +57,8 @@ class Search:
         self.sample, self.pool, self.archive = sample, Pool(sample, self.functions), Archive(sample)
         self._n_extended = self._n_extended_in_noise = 0
         self._screened: Neighbourhood | None = None
-        self._factors: list[Powers] = []
-        """Those of the best formulas, which the linear searches have divided out."""
+        self._separations: list[Separation] = []
+        """Those of the best formulas, under which the linear searches have been repeated."""
         self._waiting: list[Callable[[], None]] = []
         typical = np.average(np.abs(sample.y), weights=(sample.scale / sample.scale.max()) ** 2)
         constant = (Term.constant(float(typical), sample.n_inputs),)
@@ -90,7 +95,7 @@ class Search:
 
     def _enter_exact_part(self, fitted: Fitted) -> None:
         """An exact formula ends the search, but it may have parts that only cancel each other."""
-        for start in filter(None, map(tidied, reductions(fitted.expression, self.sample))):
+        for start in _tidy(reductions(fitted.expression, self.sample)):
             part = descend(start, self.sample, Free.COEFFICIENTS, constants.FULL_STEPS)
             if part.is_exact and n_terms(start) < n_terms(fitted.expression):
                 self._enter(part)
@@ -169,8 +174,7 @@ class Search:
         # If it is still the best after this, then what promised to explain its residuals did not.
         entry.has_structure &= self._neighbourhood(entry).has_clear_structure
         trials += wrappings(parent, sample, self.functions)
-        simpler = (*reductions(parent, sample), *straightenings(parent, sample))
-        trials += [start for each in simpler if (start := tidied(each))]
+        trials += _tidy([*reductions(parent, sample), *straightenings(parent, sample), *logarithms(parent, sample)])
         if not any(term.is_constant for term in parent):  # An offset is the commonest thing to be missing.
             trials.append(
                 (*parent, Term.constant(constants.FIRST_SHARE_OF_TERM * np.abs(sample.y).mean(), sample.n_inputs))
@@ -197,14 +201,25 @@ class Search:
         is_in_doubt = best.has_structure or (best.fitted.loss > constants.MAX_LOSS_OF_CLEAR_LAW and not is_plain)
         if len(self.sample) > (constants.MAX_ROWS_FOR_LONG_SUMS if is_in_doubt else constants.FIRST_ROWS):
             return
-        usual = sorted({(0.0,) * self.sample.n_inputs, powers_in_rows(self.sample)})
+        usual = sorted({Separation.none(self.sample.n_inputs), Separation.in_rows(self.sample)})
         if self._n_extended == 1:
             self._waiting += [self._add_waves, partial(self._add_short_sums, usual), partial(self._add_ratios, usual)]
-        elif self._n_extended == constants.EXTENDED_BEFORE_LONG_SUMS:
+            return
+        if self._n_extended == constants.EXTENDED_BEFORE_LONG_SUMS:
             self._waiting.append(partial(self._add_long_sums, usual))
-        elif best.has_structure and (new := powers_in_formula(best.fitted.expression)) not in (*usual, *self._factors):
-            self._factors.append(new)
-            self._waiting += [partial(self._add_ratios, [new]), partial(self._add_long_sums, [new])]
+        new = Separation.in_formula(best.fitted.expression)
+        if (best.has_structure or not best.kind.is_regular) and new not in (*usual, *self._separations):
+            has_new_powers = new.powers not in [each.powers for each in usual]
+            self._plan_under(new, with_long_sums=best.has_structure and has_new_powers)
+
+    def _plan_under(self, separation: Separation, *, with_long_sums: bool) -> None:
+        """Repeat the linear searches that gain from knowing which inputs are factors, and which are needless."""
+        self._separations.append(separation)
+        self._waiting.append(partial(self._add_ratios, [separation]))
+        if len(separation.others) <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
+            self._waiting.append(partial(self._add_short_sums, [separation]))
+        if with_long_sums:
+            self._waiting.append(partial(self._add_long_sums, [separation]))
 
     def _descended(self, expressions: list[Expression], free: Free, max_steps: int) -> list[Fitted]:
         """Descend from each expression in turn, until one is exact."""
@@ -236,22 +251,20 @@ class Search:
         best_of_kind = {Kind.of(each.expression): each for each in reversed(ranked)}
         return [each for k, each in enumerate(ranked) if k < count or each is best_of_kind[Kind.of(each.expression)]]
 
-    def _add_short_sums(self, factors: list[Powers]) -> None:
-        trials = [start for each in short_sums(self.pool, factors) if (start := tidied(each))]
+    def _add_short_sums(self, separations: list[Separation]) -> None:
+        trials = _tidy(short_sums(self.pool, separations))
         fits = self._descended(trials, Free.COEFFICIENTS, constants.CHECK_STEPS)
         for fitted in self._leaders(fits, constants.SHORT_SUMS_ENTERED):
             self._enter(fitted)
 
-    def _add_ratios(self, factors: list[Powers]) -> None:
-        trials = [
-            start for each in ratios(self.pool, factors, self.archive.best.fitted.loss) if (start := tidied(each))
-        ]
+    def _add_ratios(self, separations: list[Separation]) -> None:
+        trials = _tidy(ratios(self.pool, separations, self.archive.best.fitted.loss))
         fits = self._descended(trials, Free.COEFFICIENTS, constants.CHECK_STEPS)
         for fitted in self._ranked(fits)[: constants.RATIOS_ENTERED]:
             self._enter(fitted)
 
-    def _add_long_sums(self, factors: list[Powers]) -> None:
-        fits = self._descended(list(long_sums(self.pool, factors)), Free.COEFFICIENTS, max_steps=1)
+    def _add_long_sums(self, separations: list[Separation]) -> None:
+        fits = self._descended(list(long_sums(self.pool, separations)), Free.COEFFICIENTS, max_steps=1)
         for fitted in self._ranked(fits)[: constants.LONG_SUMS_ENTERED]:
             self._enter(fitted)
 

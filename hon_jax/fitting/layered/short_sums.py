@@ -10,7 +10,7 @@ is linear, and two matrix products give its normal equations for every piece of 
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from hon_jax.fitting.layered.bank import Bank, Features
 from hon_jax.fitting.layered.expression import BARE, Expression, Term, as_term
 from hon_jax.fitting.layered.long_sums import Choice, coefficients_of, thinned
 from hon_jax.fitting.layered.pool import Pool
-from hon_jax.fitting.layered.separation import Powers, views_without
+from hon_jax.fitting.layered.separation import Separation
 from hon_jax.fitting.layered.shapes import Arguments
 
 RIDGE = 1e-11  # Columns of unit length that differ by less are the same.
@@ -35,24 +35,26 @@ class _Found(NamedTuple):
     columns: np.ndarray
 
 
-def short_sums(pool: Pool, factors: Iterable[Powers]) -> Iterator[Expression]:
-    """Yield the best sums of two terms, of two pieces of one shape, and of several terms that share a piece."""
-    if pool.sample.n_inputs > constants.MAX_INPUTS_FOR_SHORT_SUMS:
-        return
-    powers, banks = _simplest_powers(pool), _banks(pool)
-    pairs, twins, whole = list[_Found](), list[_Found](), list[_Found]()
-    for view in (view for each in factors for view in views_without(each, pool)):
-        if view.function not in (BARE, "exp"):
+def short_sums(pool: Pool, separations: Iterable[Separation]) -> Iterator[Expression]:
+    """Yield the best single terms, and sums of two terms, of two pieces of one shape, and of terms with one piece."""
+    singles, pairs, twins, whole = list[_Found](), list[_Found](), list[_Found](), list[_Found]()
+    for separation in separations:
+        n_inputs = len(separation.others)
+        if not 0 < n_inputs <= constants.MAX_INPUTS_FOR_SHORT_SUMS:
             continue
-        is_plain = (view.function, view.exponent) == (BARE, 1)
-        for bank in banks:
+        powers = _simplest_powers(pool, separation.axes)
+        views = [view for view in separation.views(pool) if view.function in (BARE, "exp")]
+        for view, bank in product(views, _banks(pool, separation.axes)):
             problems = _Problems(view, powers, bank)
-            if pool.sample.n_inputs <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
+            if n_inputs <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
+                singles += problems.best_singles()
                 pairs += problems.best_pairs()
-                twins += _best_twins(view, powers, bank) if is_plain and bank is not pool.standing else []
-            if pool.sample.n_inputs > 1 and 2 * len(powers.terms) < len(pool.sample):
+                if (view.function, view.exponent) == (BARE, 1) and bank is not pool.standing:
+                    twins += _best_twins(view, powers, bank)
+            if n_inputs > 1 and 2 * len(powers.terms) < len(pool.sample):
                 whole += problems.best_with_all_terms()
-    for found in (*_best(pairs, constants.PAIRS_RACED), *_best(twins, constants.TWINS_RACED)):
+    raced = _best(singles, constants.SINGLES_RACED) + _best(pairs, constants.PAIRS_RACED)
+    for found in raced + _best(twins, constants.TWINS_RACED):
         yield _expression(found, list(range(len(found.terms))))
     for found in _best(whole, constants.SHORT_SUMS_THINNED):
         if kept := thinned(Choice(found.view, found.terms, found.columns, found.loss)):
@@ -60,23 +62,20 @@ def short_sums(pool: Pool, factors: Iterable[Powers]) -> Iterator[Expression]:
 
 
 def _best(found: list[_Found], count: int) -> list[_Found]:
-    return sorted(
-        (each for each in found if np.isfinite(each.loss)), key=lambda each: each.loss * each.view.loss_ratio
-    )[:count]
+    finite = [each for each in found if np.isfinite(each.loss)]
+    return sorted(finite, key=lambda each: each.loss * each.view.loss_ratio)[:count]
 
 
-def _simplest_powers(pool: Pool) -> Arguments:
-    eye = np.eye(pool.sample.n_inputs)
-    squares = [2 * eye, -2 * eye] if len(eye) <= constants.MAX_INPUTS_FOR_ALL_PAIRS else []
-    return pool.products(np.vstack([0 * eye[0], eye, -eye, *squares]))
+def _simplest_powers(pool: Pool, axes: np.ndarray) -> Arguments:
+    squares = [2 * axes, -2 * axes] if len(axes) <= constants.MAX_INPUTS_FOR_ALL_PAIRS else []
+    return pool.products(np.vstack([0 * axes[0], axes, -axes, *squares]))
 
 
-def _banks(pool: Pool) -> list[Bank]:
+def _banks(pool: Pool, axes: np.ndarray) -> list[Bank]:
     """The fewer the inputs, the more of a law's scales are fitted numbers, and the finer their grid can be."""
-    eye = np.eye(pool.sample.n_inputs)
-    arguments = list(eye)
-    if len(eye) <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
-        arguments += [*-eye, *(a + b for a, b in combinations(eye, 2)), *(a - b for a, b in permutations(eye, 2))]
+    arguments = list(axes)
+    if len(axes) <= constants.MAX_INPUTS_FOR_ALL_PAIRS:
+        arguments += [*-axes, *(a + b for a, b in combinations(axes, 2)), *(a - b for a, b in permutations(axes, 2))]
     fine = [pool.along(tuple((each + 0.0).tolist())) for each in arguments]
     return [pool.standing, *(bank for bank in fine if bank is not None)]
 
@@ -99,13 +98,28 @@ class _Problems:
         self.gram, self.overlaps = gram, overlaps / lengths / np.linalg.norm(target)
         sample.work.done += constants.WORK_OF_A_BANK + constants.WORK_OF_A_GRAM_ENTRY * gram.size
 
+    def best_singles(self) -> list[_Found]:
+        """Return the best term with the piece for each shape."""
+        size = len(self.powers.terms)
+        losses = self._between_scales(1 - self.overlaps[:, size:] ** 2)
+        best = self._best_of_shapes(losses.min(axis=1))
+        return [self._found(losses[index].min(), index, [size + int(losses[index].argmin())]) for index in best]
+
+    def _between_scales(self, losses: np.ndarray) -> np.ndarray:
+        """Lower each minimum along the grid of scales to that of the parabola through it and its neighbours."""
+        before, here, after = losses[:-2], losses[1:-1], losses[2:]
+        is_inside = (self.bank.is_near_next[:-1] & self.bank.is_near_next[1:])[:, None]
+        lowest = np.abs(here - (after - before) ** 2 / (8 * (after + before - 2 * here)))
+        is_minimum = is_inside & (here < before) & (here < after)
+        return np.vstack([losses[:1], np.where(is_minimum, lowest, here), losses[-1:]])
+
     def best_pairs(self) -> list[_Found]:
         """Return the best two terms for each shape, of which the second has the piece."""
         size = len(self.powers.terms)
         correlations, first, second = self.gram[:, :, size:], self.overlaps[..., None], self.overlaps[:, None, size:]
-        explained = _explained_by_two(first, second, correlations).reshape(len(self.bank), -1)
-        losses = 1 - explained.max(axis=1)
-        best = [(index, *divmod(int(explained[index].argmax()), size)) for index in self._best_of_shapes(losses)]
+        of_pairs = self._between_scales(1 - _explained_by_two(first, second, correlations).reshape(len(self.bank), -1))
+        losses = of_pairs.min(axis=1)
+        best = [(index, *divmod(int(of_pairs[index].argmin()), size)) for index in self._best_of_shapes(losses)]
         return [self._found(losses[index], index, [first, size + second]) for index, first, second in best]
 
     def best_with_all_terms(self) -> list[_Found]:

@@ -1,10 +1,13 @@
 """Rewriting the winning expression as a textbook would have it, without changing its values."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hon_jax.fitting.layered.algebra import common_factor, negated, raised
 from hon_jax.fitting.layered.expression import (
     BARE,
+    WAVES,
     Expression,
     Term,
     Unit,
@@ -103,3 +106,18 @@ def with_peaks(expression: Expression) -> Expression:
         rewritten = with_sum_at(expression, path, terms)
         return with_terms_at(rewritten, path[:-1], term_at(rewritten, path[:-1]).scaled(factor))
     return expression
+
+
+def with_allowed_waves(expression: Expression, functions: Collection[str]) -> Expression:
+    """Write a cosine as a sine with a phase, or the reverse, if the user allows only the other."""
+
+    def allowed(unit: Unit) -> Unit:
+        terms = with_allowed_waves(unit.terms, functions)
+        if unit.function not in WAVES or unit.function in functions:
+            return unit._replace(terms=terms)
+        other, turn = ("sin", np.pi / 2) if unit.function == "cos" else ("cos", -np.pi / 2)
+        phase = turn + sum(term.coefficient for term in terms if term.is_constant)
+        varying = [term for term in terms if not term.is_constant]
+        return unit._replace(function=other, terms=(*varying, Term.constant(phase, len(terms[0].exponents))))
+
+    return tuple(term.with_units(*map(allowed, term.units)) for term in expression)

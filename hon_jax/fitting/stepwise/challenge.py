@@ -36,6 +36,14 @@ class Challenge:
     def _likelihood(self) -> Likelihood:
         return LIKELIHOODS[self.champion.law.errors]
 
+    @cached_property
+    def _complexity_of_champion(self) -> float:
+        law, n_irregularities, of_layered = self.champion
+        if of_layered is None:
+            return complexity_of_law(law, self.table)
+        n_further = max(n_irregularities - constants.MAX_IRREGULARITIES, 0)
+        return of_layered + constants.PENALTY_OF_AN_IRREGULARITY * n_further
+
     def sample_to_search(self) -> LeastSquares:
         """Weight the rows as the champion's kind of errors does, and set the floor that keeps a formula short."""
         table = self.table
@@ -68,10 +76,9 @@ class Challenge:
             return False
         others, penalty = table.take(kept), complexity(challenger, table)
         verdicts = [verdict_on(fitted[kept], penalty, others, likelihood) for likelihood in self.likelihoods]
-        of_champion = self.champion.complexity or complexity_of_law(self.champion.law, table)
         return predicts_better(
             min(verdicts, key=lambda each: each.deviance),
-            verdict_on(self.predicted[kept], of_champion, others, self._likelihood),
+            verdict_on(self.predicted[kept], self._complexity_of_champion, others, self._likelihood),
         )
 
     def _losses(self, fitted: np.ndarray) -> np.ndarray:

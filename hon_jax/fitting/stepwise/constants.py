@@ -10,6 +10,8 @@ MAX_INPUTS = 64  # Of a wider table the likeliest inputs are searched.
 PRECISE_R2 = 0.99  # A law that explains so much, and shows no misfit, is not challenged.
 MAX_NUMBERS_OF_A_LAW = 6  # Nor is one with so few fitted numbers,
 ROWS_PER_INPUT_TO_SEE_MISFIT = 100  # if there are rows enough for a misfit to show.
+MAX_IRREGULARITIES = 2  # A law with more functions and irregular exponents is always challenged,
+PENALTY_OF_AN_IRREGULARITY = 10  # and a layered one pays so much for each further one, as the best of millions.
 MIN_ROWS_LEFT_OUT = 3  # A gain that lies in so few rows, or in one for each curve, may come from outliers.
 
 # --- The inputs (`centring`) ---
@@ -31,7 +33,7 @@ WORK_OF_A_DIRECTION, WORK_OF_AN_ENTRY = 300, 0.02
 # --- Moves (`moves`) ---
 
 MAX_INPUTS_FOR_ALL_PRODUCTS = 10  # Of more inputs, only those in use form products and gates.
-MAX_INPUTS_FOR_DIAGONALS = 5  # Of so few, the sum and the difference of each two are directions too.
+MAX_INPUTS_FOR_DIAGONALS = 5  # The sum and the difference of each two of so many inputs are directions too.
 MONOMIALS_PER_PLACE = 2  # So many inputs are proposed for each sum, and so many products.
 PRICE_OF_A_CURVE = 0.5  # A descent about doubles what a curve from the grid gains, so its penalty counts half.
 SLOPE_OF_A_BEND = 0.5  # The linear part is put under a function with this spread, at which it is still nearly straight.
@@ -46,7 +48,7 @@ MAX_ROWS = 5000  # The form is chosen on so many rows.
 MAX_WORK = 8e6  # A search ends after so much, for each unit of effort.
 MAX_SIZE = 30  # Nobody would read a formula with more terms in all its layers.
 MIN_SHARE_OF_A_NUMBER = (
-    1e-4  # However significant, a number that explains less of the variance only lengthens a formula.
+    2e-5  # However significant, a number that explains less of the variance only lengthens a formula.
 )
 RACED, RACED_ON = 8, 3  # So many moves from a formula take a few steps, and so many of those converge.
 MAX_BEAM, ROWS_OF_A_BEAM = 3, 2000  # So many formulas are extended side by side, if they have so many rows in all.

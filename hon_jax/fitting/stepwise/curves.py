@@ -107,6 +107,7 @@ class Pieces:
         self._inputs: Arguments = products_of_powers(np.eye(sample.n_inputs), sample)
         self._axes = [Direction((term,), values) for term, values in zip(*self._inputs, strict=True)]
         self._monomials: dict[tuple[int, ...], Monomials] = {}
+        self._diagonals: dict[tuple[int, ...], CurveBank] = {}
         self._gates: dict[tuple[int, ...], CurveBank] = {}
 
     def bank(self, directions: Sequence[Direction]) -> CurveBank:
@@ -116,16 +117,19 @@ class Pieces:
     def along_inputs(self) -> CurveBank:
         return self.bank(self._axes)
 
-    @cached_property
-    def along_diagonals(self) -> CurveBank:
-        """The curves along the sum and the difference of each two inputs, if there are few."""
-        axes = [each.standardized() for each in self._axes if len(self._axes) <= constants.MAX_INPUTS_FOR_DIAGONALS]
-        pairs = [(first, second.scaled(sign)) for first, second in combinations(axes, 2) for sign in (1, -1)]
-        return self.bank([Direction(a.terms + b.terms, a.values + b.values) for a, b in pairs])
+    def along_diagonals(self, used: tuple[int, ...]) -> CurveBank:
+        """Return the curves along the sum and the difference of each two inputs, or of the first few in use."""
+        limit, n_inputs = constants.MAX_INPUTS_FOR_DIAGONALS, self.sample.n_inputs
+        chosen = tuple(range(n_inputs)) if n_inputs <= limit else tuple(sorted(used[:limit]))
+        if chosen not in self._diagonals:
+            axes = [self._axes[k].standardized() for k in chosen]
+            pairs = [(first, second.scaled(sign)) for first, second in combinations(axes, 2) for sign in (1, -1)]
+            self._diagonals = {chosen: self.bank([Direction(a.terms + b.terms, a.values + b.values) for a, b in pairs])}
+        return self._diagonals[chosen]
 
     def _partners(self, used: tuple[int, ...]) -> tuple[int, ...]:
         n_inputs = self.sample.n_inputs
-        return tuple(range(n_inputs)) if n_inputs <= constants.MAX_INPUTS_FOR_ALL_PRODUCTS else used
+        return tuple(range(n_inputs) if n_inputs <= constants.MAX_INPUTS_FOR_ALL_PRODUCTS else sorted(used))
 
     def monomials(self, used: tuple[int, ...]) -> Monomials:
         """Return all the inputs, their squares, and the products that a formula with these inputs may gain."""

@@ -18,6 +18,7 @@ from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.misfit import leaves_structure
 from hon_jax.fitting.layered.numbers import is_simple_exponent
 from hon_jax.fitting.layered.table import likeliest_inputs, shuffled, usable_inputs
+from hon_jax.fitting.layered.textbook import with_allowed_waves, with_peaks
 from hon_jax.fitting.layered.translation import Writer
 from hon_jax.fitting.likelihoods import Likelihood
 from hon_jax.fitting.options import FitOptions
@@ -45,7 +46,7 @@ def empirical_law(
     random, law = np.random.default_rng(options.seed), champion.law
     few = shuffled(rows.sample(random), random)
     names = [name for name in usable_inputs(few) if can_be_centred(few.columns[name])]
-    if not names or len(few) < constants.MIN_ROWS or not np.ptp(few.y) or _is_settled(law, few, names):
+    if not names or len(few) < constants.MIN_ROWS or not np.ptp(few.y) or _is_settled(champion, few, names):
         return None
     if len(names) > constants.MAX_INPUTS:
         ranked = likeliest_inputs(few, names, formula.variables(law.tree()), residuals_on_scale(law, few))
@@ -54,11 +55,14 @@ def empirical_law(
     challenge = Challenge(champion, law.evaluate(few.columns, len(few)), table, likelihoods, rows.is_weighted)
     search = StepwiseSearch(challenge.sample_to_search(), options.allowed_functions, options.effort)
     winner = challenge.winner_among(search.run(deadline))
-    return winner and _finished(winner, table, shuffled(rows, random), law.target, random)
+    return winner and _finished(winner, table, shuffled(rows, random), law.target, options, random)
 
 
-def _is_settled(law: Law, rows: TrainingRows, names: list[str]) -> bool:
+def _is_settled(champion: Champion, rows: TrainingRows, names: list[str]) -> bool:
     """Tell whether a law is so plainly right that a search would be a waste of time."""
+    law = champion.law
+    if champion.n_irregularities > constants.MAX_IRREGULARITIES:
+        return False
     is_short = _n_fitted_numbers(law) <= constants.MAX_NUMBERS_OF_A_LAW
     would_show_misfit = len(rows) >= constants.ROWS_PER_INPUT_TO_SEE_MISFIT * len(names)
     is_plausible = (law.r2 or 0) > constants.PRECISE_R2 or (is_short and would_show_misfit)
@@ -70,7 +74,12 @@ def _n_fitted_numbers(law: Law) -> int:
 
 
 def _finished(
-    finalist: Finalist, searched: LeastSquares, rows: TrainingRows, target: str, random: np.random.Generator
+    finalist: Finalist,
+    searched: LeastSquares,
+    rows: TrainingRows,
+    target: str,
+    options: FitOptions,
+    random: np.random.Generator,
 ) -> Law | None:
     """Fit a formula to all rows and write it down. It may turn out to overflow in some of them."""
     likelihood = finalist.verdict.likelihood
@@ -81,6 +90,9 @@ def _finished(
         return None
     expression = pruned(fitted, sample, keeps_constants=False).expression
     expression = refitted(expression, table, likelihood, LAST_REWEIGHTINGS).expression
+    while (rewritten := with_peaks(expression)) != expression:
+        expression = rewritten
+    expression = with_allowed_waves(expression, options.allowed_functions)
 
     writer = Writer(table.inputs.encoding.bases, negated=(), taken_names={*rows.columns, target})
     law = written(target, writer.sum(expression), writer.inputs, writer.values, likelihood)

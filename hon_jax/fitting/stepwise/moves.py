@@ -35,7 +35,8 @@ class Extensions:
         self.adjoints = evaluator.backward(evaluator.start, values)
         residual = self.sample.scale * (self.sample.y - values.fitted)
         self.screen = Screen(self.sample, evaluator.jacobian(evaluator.start, values), residual)
-        self.used = tuple(np.flatnonzero(np.any([term.exponents for term in evaluator.terms], axis=0)).tolist())
+        self.used = tuple(dict.fromkeys(k for term in evaluator.terms for k in np.flatnonzero(term.exponents).tolist()))
+        """The positions of the formula's inputs, from the outermost terms on."""
         linear = tuple(term for term in expression if sum(term.exponents) == 1 and not term.units)
         self.linear_part = Direction(linear, evaluate(linear, self.sample)) if len(linear) > 1 else None
 
@@ -51,7 +52,7 @@ class Extensions:
             yield from self._monomials(derivative, partial(self._added, layer.path, layer.unit.terms))
 
     def _new_curves(self) -> Iterator[Move]:
-        banks = [self.pieces.along_inputs, self.pieces.along_diagonals]
+        banks = [self.pieces.along_inputs, self.pieces.along_diagonals(self.used)]
         if self.linear_part is not None:
             banks.append(self.pieces.bank([self.linear_part]))
         for bank in banks:

@@ -8,7 +8,7 @@ from hon_jax.fitting.deadline import Deadline
 from hon_jax.fitting.layered.constants import FULL_STEPS, RACE_STEPS
 from hon_jax.fitting.layered.descent import Fitted, descend
 from hon_jax.fitting.layered.evaluator import Free
-from hon_jax.fitting.layered.expression import BARE, Expression, Term, all_units, n_terms, skeleton
+from hon_jax.fitting.layered.expression import Expression, Term, all_units, n_terms, skeleton
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.soundness import Soundness
 from hon_jax.fitting.stepwise import constants
@@ -22,7 +22,7 @@ class StepwiseSearch:
     """Grows formulas from the constant on, until several steps have gained nothing or the work is done."""
 
     def __init__(self, sample: LeastSquares, functions: Collection[str], effort: int) -> None:
-        self.sample, self.functions, self.pieces = sample, functions, Pieces(sample, functions)
+        self.sample, self.pieces = sample, Pieces(sample, functions)
         self.soundness = Soundness(sample)
         self.max_work = effort * constants.MAX_WORK
         self.width = effort * min(max(constants.ROWS_OF_A_BEAM // len(sample), 1), constants.MAX_BEAM)
@@ -73,7 +73,7 @@ class StepwiseSearch:
         for child in self._ranked(children):
             if len(beam) == self.width:
                 break
-            if self._is_allowed(child.expression):
+            if self._is_sound(child.expression):
                 # If pruning only leads back to a known formula, the child goes on as it is, to find a partner term.
                 smaller = pruned(child, self.sample, keeps_constants=True)
                 if new := next(filter(self._is_new, (smaller, child)), None):
@@ -81,12 +81,10 @@ class StepwiseSearch:
                     beam.append(new)
         return beam
 
-    def _is_allowed(self, expression: Expression) -> bool:
-        """Tidying can turn a sine into a cosine, and a descent can take the size of a curve that was never positive."""
-        return all(
-            (unit.function in self.functions or unit.function == BARE) and (unit.keeps_sign or not unit.has_both_signs)
-            for _, unit in all_units(expression)
-        ) and self.soundness.is_tame(expression)
+    def _is_sound(self, expression: Expression) -> bool:
+        """A curve that was never positive is held as its size, which has a kink if the curve then crosses zero."""
+        has_kink = any(unit.has_both_signs and not unit.keeps_sign for _, unit in all_units(expression))
+        return not has_kink and self.soundness.is_tame(expression)
 
     def _is_new(self, fitted: Fitted) -> bool:
         known = self.found.get(skeleton(fitted.expression))
