@@ -170,7 +170,7 @@ def encodings(columns: Columns, weights: np.ndarray, limits: ExponentLimits) -> 
     shifted: list[Base] = []
     for name, values in columns.items():
         if values.dtype.kind != "f":
-            levels = _level_bases(name, values, weights)
+            levels = level_bases(name, values, weights)
             plain += levels
             shifted += levels
             continue
@@ -256,7 +256,7 @@ def level_base(name: str, level: str, values: np.ndarray, weights: np.ndarray) -
     return Base(name, level, centre=float(np.average(values == level, weights=weights)), spread=LEVEL_SPREAD)
 
 
-def _level_bases(name: str, values: np.ndarray, weights: np.ndarray) -> list[Base]:
+def level_bases(name: str, values: np.ndarray, weights: np.ndarray) -> list[Base]:
     """Return a base for each level but the commonest, which is the reference."""
     bases = [level_base(name, level, values, weights) for level in sorted(set(values))]
     bases.remove(max(bases, key=lambda base: base.centre))

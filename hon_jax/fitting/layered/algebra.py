@@ -17,7 +17,7 @@ from hon_jax.fitting.layered.expression import (
     Expression,
     Term,
     Unit,
-    all_units,
+    all_sums,
     with_sum_at,
 )
 from hon_jax.fitting.layered.numbers import constant_of, is_simple_exponent
@@ -206,7 +206,7 @@ def common_factor(terms: Expression) -> Term:
 
 def with_square_completed(expression: Expression) -> Expression | None:
     """Write three terms that are nearly a² ± 2ab + b² as a square, if some sum has such terms."""
-    for path, terms in [((), expression), *((path, unit.terms) for path, unit in all_units(expression))]:
+    for path, terms in all_sums(expression):
         plain = [term for term in terms if not term.units and all(map(is_simple_exponent, term.exponents))]
         for first, middle, last in permutations(plain, 3):
             ratio = raised(first, -1).times(middle).scaled(0.5)

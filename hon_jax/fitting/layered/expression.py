@@ -105,6 +105,12 @@ def all_units(expression: Expression) -> Iterator[tuple[Path, Unit]]:
             yield (*path, position), unit
 
 
+def all_sums(expression: Expression) -> Iterator[tuple[Path, Expression]]:
+    """Walk through the outermost sum, whose path is empty, and then through that of each unit."""
+    yield (), expression
+    yield from ((path, unit.terms) for path, unit in all_units(expression))
+
+
 def all_exponents(expression: Expression) -> Iterator[float]:
     """Walk through the exponents of the inputs and units of every layer."""
     for _, term in all_terms(expression):

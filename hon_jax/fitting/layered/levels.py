@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hon_jax.fitting.encoding import level_bases
 from hon_jax.fitting.layered import constants
 from hon_jax.fitting.rows import TrainingRows
 from hon_jax.formula.parsing import can_be_quoted, level_text
@@ -25,8 +26,8 @@ def with_levels_as_inputs(rows: TrainingRows) -> TrainingRows:
     """Add the inputs of the factors that have few levels. The text columns stay, for the laws to be evaluated on."""
     inputs: dict[str, np.ndarray] = {}
     for factor, values in rows.columns.items():
-        levels = sorted(set(values)) if values.dtype.kind != "f" else []
+        levels = set(values) if values.dtype.kind != "f" else set()
         if 1 < len(levels) <= constants.MAX_LEVELS and all(map(can_be_quoted, (factor, *levels))):
-            levels.remove(max(levels, key=lambda level: rows.weights @ (values == level)))
-            inputs |= {LevelName.of(factor, str(level)): (values == level).astype(float) for level in levels}
+            for base in level_bases(factor, values, rows.weights):
+                inputs[LevelName.of(factor, str(base.level))] = (values == base.level).astype(float)
     return replace(rows, columns={**rows.columns, **inputs}) if inputs else rows

@@ -14,6 +14,7 @@ from hon_jax.fitting.layered.expression import (
     Expression,
     Term,
     Unit,
+    all_sums,
     all_terms,
     all_units,
     term_at,
@@ -69,7 +70,7 @@ def straightenings(expression: Expression, sample: LeastSquares) -> Iterator[Exp
 
 def logarithms(expression: Expression, sample: LeastSquares) -> Iterator[Expression]:
     """Yield the formula with a logarithm for two terms that nearly cancel, since u - u·r ≈ -u·log r for r near 1."""
-    for path, terms in [((), expression), *((path, unit.terms) for path, unit in all_units(expression))]:
+    for path, terms in all_sums(expression):
         for first, second in combinations(terms, 2):
             ratio = raised(first.with_units(), -1).times(second.with_units()).scaled(-1)
             if first.units != second.units or ratio.coefficient < 0 or ratio.signs or not any(ratio.exponents):
