@@ -48,7 +48,7 @@ def fit_law(
     subset, unit = rows.sample(random), target_unit(rows.y, rows.weights)
     rules = Rules(allow_bias=options.bias, allow_fractions=options.rounding)
 
-    def searched(limits: ExponentLimits) -> tuple[Front, Contender]:
+    def searched(limits: ExponentLimits) -> Front:
         all_encodings = encodings(rows.columns, rows.weights, limits)
         datasets = [_encoded(subset, encoding, unit, likelihoods) for encoding in all_encodings]
         found = search(datasets, rules, options.units, random, options.effort, should_stop)
@@ -61,14 +61,14 @@ def fit_law(
             best = preferring_linear(best, linear)
         if rows.is_weighted and options.bias and target.label is None and only_fits_heavy_rows(best):
             best = best_constant(datasets[0])
-        return pareto_front([*found, *([select_best(linear)] if linear else [])], best), best
+        return pareto_front([*found, *([select_best(linear)] if linear else [])], best)
 
     if starts is None:
         limits = options.limits(rows.columns)
-        front, best = searched(limits)
-        while poles := needless_poles(best) - limits.keys():
+        front = searched(limits)
+        while poles := needless_poles(front.contenders[front.best]) - limits.keys():
             limits |= dict.fromkeys(poles, (0, np.inf))
-            front, best = searched(limits)
+            front = searched(limits)
     else:
         datasets = _encoded(subset, starts.encoding, unit, likelihoods)
         found = [refine(data, starts.candidates, rules) for data in datasets]

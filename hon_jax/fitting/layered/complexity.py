@@ -88,9 +88,8 @@ def exponent_penalty(exponent: float, sample: LeastSquares, keeps_sign: bool | N
     """Return the penalty for an exponent's value. `keeps_sign` is None for a base that has one sign."""
     as_fitted = sample.number_penalty + constants.FITTED_EXPONENT_PENALTY
     penalty = min(EXPONENT_PENALTIES.get(exponent, as_fitted), as_fitted)
-    penalty += HIGH_POWER_PENALTY * max(
-        0, abs(exponent) - MAX_SIMPLE_VALUE
-    )  # It is likelier to imitate an exponential.
+    # A steeper power is likelier to imitate an exponential.
+    penalty += HIGH_POWER_PENALTY * max(0, abs(exponent) - MAX_SIMPLE_VALUE)
     is_plain = keeps_sign is None or exponent % 2 == keeps_sign
     return penalty if is_plain else penalty + constants.ABSOLUTE_VALUE_PENALTY
 

@@ -92,6 +92,12 @@ def refitted(
     )
 
 
+def under_likeliest_errors(expression: Expression, table: LeastSquares, likelihoods: list[Likelihood]) -> Finalist:
+    """Refit a formula under each likelihood, and return the fit with the lowest deviance."""
+    fits = [refitted(expression, table, likelihood) for likelihood in likelihoods]
+    return min(fits, key=lambda each: each.verdict.deviance)
+
+
 def sample_for_rounding(finalist: Finalist, table: LeastSquares) -> LeastSquares:
     sample = linearized(finalist.expression, table, finalist.verdict.likelihood)
     return replace(sample, evidence=sample.evidence / finalist.verdict.dispersion)
@@ -110,8 +116,7 @@ def best_of(expressions: list[Expression], table: LeastSquares, likelihoods: lis
     """Return the best of the formulas that are sound, if any is. The likeliest must come first."""
     finalists, soundness = list[Finalist](), Soundness(table)
     for expression in expressions:
-        fits = [refitted(expression, table, likelihood) for likelihood in likelihoods]
-        finalist = min(fits, key=lambda each: each.verdict.deviance)
+        finalist = under_likeliest_errors(expression, table, likelihoods)
         if np.isfinite(finalist.verdict.deviance) and soundness.is_tame(finalist.expression):
             finalists.append(finalist)
             likelihoods = [finalist.verdict.likelihood]

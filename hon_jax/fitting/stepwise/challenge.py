@@ -9,7 +9,13 @@ from hon_jax.fitting.layered.complexity import complexity_of_law
 from hon_jax.fitting.layered.contest import Champion
 from hon_jax.fitting.layered.evaluator import evaluate
 from hon_jax.fitting.layered.expression import Expression, n_functions
-from hon_jax.fitting.layered.judgement import Finalist, only_fits_heavy_rows, predicts_better, refitted, verdict_on
+from hon_jax.fitting.layered.judgement import (
+    Finalist,
+    only_fits_heavy_rows,
+    predicts_better,
+    under_likeliest_errors,
+    verdict_on,
+)
 from hon_jax.fitting.layered.least_squares import LeastSquares
 from hon_jax.fitting.layered.soundness import Soundness
 from hon_jax.fitting.likelihoods import LIKELIHOODS, Likelihood
@@ -60,8 +66,7 @@ class Challenge:
         for expression in front:
             if expression is not front[0] and not self._is_won_by(expression):  # A refit is dear, and gains little.
                 continue
-            fits = [refitted(expression, self.table, likelihood) for likelihood in self.likelihoods]
-            best = min(fits, key=lambda each: each.verdict.deviance)
+            best = under_likeliest_errors(expression, self.table, self.likelihoods)
             is_spurious = self.is_weighted and only_fits_heavy_rows(best, self.table)
             if not is_spurious and soundness.is_tame(best.expression) and self._is_won_by(best.expression):
                 return best

@@ -25,7 +25,7 @@ class Curve(NamedTuple):
 
     function: str
     coefficients: tuple[float, ...]
-    """They begin with the constant. None is zero or a simple number, since a descent would not move that."""
+    """They begin with the constant. `FIRST_PHASE` keeps each from being zero, which would drop its term."""
 
     def values(self, direction: np.ndarray) -> np.ndarray:
         return FUNCTIONS[self.function].value(np.polyval(self.coefficients[::-1], direction).astype(np.float32))
